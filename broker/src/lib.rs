@@ -1,0 +1,1 @@
+//! The kernel: gate, handles, policy, secrets, audit and supervisor.

@@ -1,0 +1,1 @@
+//! HTTP for plugins, within their network rules.

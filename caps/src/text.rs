@@ -1,0 +1,61 @@
+//! Text from plugins and callers, made safe to keep and to show.
+
+use std::borrow::Cow;
+
+/// Shortens text to about `max_bytes`, and marks the cut.
+pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
+}
+
+/// Text for one line or table cell: whatever could move the cursor or reorder text is shown escaped.
+pub fn harmless_line(text: &str) -> Cow<'_, str> {
+    escape(text, is_control)
+}
+
+/// As [`harmless_line`], but newlines and tabs stay.
+pub fn harmless_text(text: &str) -> Cow<'_, str> {
+    escape(text, |c| is_control(c) && c != '\n' && c != '\t')
+}
+
+fn is_control(c: char) -> bool {
+    let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || reorders || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+/// The escapes are JSON's, so JSON that passes through here keeps its meaning.
+fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&unsafe_char) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            c if !unsafe_char(c) => escaped.push(c),
+            '\n' => escaped.push_str("\\n"),
+            '\r' => escaped.push_str("\\r"),
+            '\t' => escaped.push_str("\\t"),
+            c => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+        }
+    }
+    escaped.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_are_escaped_and_letters_are_not() {
+        assert_eq!(harmless_line("é\x1b[2J\n\u{202e}"), "é\\u001b[2J\\n\\u202e");
+        assert_eq!(harmless_text("a\n\tb\r"), "a\n\tb\\r");
+    }
+
+    #[test]
+    fn a_cut_never_splits_a_character() {
+        assert_eq!(clip("aé", 2), "a…");
+        assert_eq!(clip("aé", 3), "aé");
+    }
+}

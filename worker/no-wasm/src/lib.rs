@@ -1,0 +1,1 @@
+//! Stands in for the WebAssembly interpreter that the engine expects.

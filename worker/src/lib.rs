@@ -1,0 +1,1 @@
+//! The jail and the JavaScript runtime in which a plugin runs.
