@@ -75,7 +75,7 @@ impl RequestName for ControlRequest {
 pub trait Caller {
     async fn whoami() -> Result<Identity>;
     async fn status() -> Result<Status>;
-    async fn limits() -> Result<Settings>;
+    async fn limits() -> Result<Box<Settings>>;
 
     /// Every instance of every plugin.
     async fn plugins() -> Result<Vec<PluginSummary>>;
