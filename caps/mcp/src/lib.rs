@@ -1,0 +1,1 @@
+//! The `mcp` capability: a client for MCP servers, local and remote.
