@@ -1,0 +1,2 @@
+// The prelude's entry point.
+export {};
