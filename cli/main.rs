@@ -1,1 +1,25 @@
-fn main() {}
+//! One executable in three roles: the CLI, the daemon and a plugin's worker.
+
+mod commands;
+mod daemon;
+mod output;
+
+use std::{ffi::OsString, process::ExitCode};
+
+fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    match args.first().and_then(|word| word.to_str()) {
+        Some(word) if commands::is_built_in(word) => commands::run(args),
+        _ => commands::run(args),
+    }
+}
+
+/// Every role runs on one thread: more would cost each call their start-up.
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.expect("the system has descriptors for an event loop");
+    let output = runtime.block_on(future);
+    // A read of standard input may still be blocked on another thread.
+    runtime.shutdown_background();
+    output
+}

@@ -58,7 +58,7 @@ pub enum ControlResponse {
     Caller(CallerResponse),
     Operator(OperatorResponse),
     /// The request needs the operator, and this connection is not one.
-    Refused(crate::Error),
+    NotOperator,
 }
 
 impl RequestName for ControlRequest {
@@ -92,7 +92,8 @@ pub trait Caller {
     /// Waits for the next note from this connection's calls. `None` means: ask again.
     async fn progress() -> Result<Option<Note>>;
 
-    /// The caller's own requests for approval; all of them for an operator. Each is JSON.
+    /// The caller's own requests for approval; all of them for an operator. Each is a
+    /// [`crate::approval::Approval`].
     async fn approvals() -> Result<Vec<Json>>;
     /// The result of a held call, once it is approved and has run.
     async fn await_approval(id: String, wait: Duration) -> Result<Reply>;

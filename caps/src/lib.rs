@@ -3,15 +3,19 @@
 //! Invariant: whatever crosses a socket is plain data that bincode can decode. JSON travels as
 //! [`Json`] text, and no wire type is recursive or skips a field.
 
+pub mod approval;
 pub mod audit;
 pub mod control;
 mod error;
+pub mod event;
 mod handle;
 pub mod host;
 mod json;
 pub mod limits;
+pub mod mask;
 pub mod operator;
 mod payload;
+pub mod policy;
 pub mod provider;
 mod secret;
 pub mod settings;

@@ -36,10 +36,11 @@ pub trait Operator {
     async fn secrets(instance: Option<String>) -> Result<Vec<SecretStatus>>;
     async fn set_secret(instance: String, key: String, value: Option<Secret>) -> Result<()>;
 
-    /// One object for each instance that `target` covers.
+    /// A [`crate::policy::Shown`] for each instance that `target` covers.
     async fn policy(target: String) -> Result<Vec<Json>>;
     /// `target` is an instance, `<plugin>@*` or `*`.
     async fn change_policy(target: String, change: PolicyChange) -> Result<PolicyChanged>;
+    /// A [`crate::policy::Explanation`].
     async fn explain(instance: String, command: String) -> Result<Json>;
     async fn decide_approval(id: String, decision: Decision) -> Result<()>;
 
@@ -47,7 +48,7 @@ pub trait Operator {
     /// The call that the record belongs to, with what caused it and all that it caused.
     async fn audit_tree(id: u64) -> Result<Vec<Json>>;
     async fn verify_audit(head: Option<String>) -> Result<audit::Verified>;
-    /// Events after `after`, oldest first, or the newest `limit`. With `wait`, a long poll.
+    /// Each [`crate::event::Event`] after `after`, oldest first, or the newest `limit`. With `wait`, a long poll.
     async fn events(after: Option<u64>, limit: u32, wait: bool) -> Result<Vec<(u64, Json)>>;
     async fn logs(instance: String) -> Result<String>;
 }

@@ -1,0 +1,54 @@
+//! `daemon`: start, stop and inspect the daemon.
+
+use clap::Subcommand;
+use switchboard_caps::{Code, Error, Json, Result, control::Status};
+
+use crate::{
+    daemon::{self, Connection, ask, context},
+    output,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start it in the background. Any call does this when needed
+    Start,
+    /// Stop it, once its running calls have ended
+    Stop,
+    /// Show its process, version and workers. Exits 6 if it is not running
+    Status,
+}
+
+pub async fn run(command: Command, json: bool) -> Result<()> {
+    match command {
+        Command::Start => show(&Connection::open().await?, json).await,
+        Command::Stop => {
+            let was_running = daemon::stop().await?;
+            output::notice(if was_running { "The daemon has stopped." } else { "The daemon is not running." });
+            Ok(())
+        }
+        Command::Status => {
+            let connection = Connection::if_running().await?.ok_or_else(|| {
+                Error::new(Code::Unreachable, "the daemon is not running")
+                    .hint("any call starts it, as does `switchboard daemon start`")
+            })?;
+            show(&connection, json).await
+        }
+    }
+}
+
+async fn show(connection: &Connection, json: bool) -> Result<()> {
+    let status = ask(connection.caller().status(context())).await?;
+    if json {
+        output::line(Json::of(&status).as_str());
+        return Ok(());
+    }
+    let Status { pid, version, uptime_seconds, workers, secrets_backend, warnings, .. } = status;
+    let uptime = jiff::SignedDuration::from_secs(uptime_seconds as i64);
+    output::line(format_args!("Switchboard {version} is running as process {pid}, for {uptime:#}."));
+    output::line(format_args!("Secrets: {secrets_backend}"));
+    for worker in workers {
+        output::line(format_args!("Worker:  {} (process {})", worker.instance, worker.pid));
+    }
+    warnings.iter().for_each(|warning| output::line(format_args!("Warning: {warning}")));
+    Ok(())
+}

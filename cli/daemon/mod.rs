@@ -1,0 +1,34 @@
+//! The daemon as the CLI sees it: reaching it, starting it, and being it.
+
+mod connection;
+mod lifecycle;
+
+use std::{os::unix::fs::MetadataExt, sync::OnceLock};
+
+pub use connection::{Connection, ask, context};
+pub use lifecycle::stop;
+use switchboard_broker::home::{Home, LockFile};
+use switchboard_caps::{Code, Error};
+
+/// The first argument, which makes the executable a daemon that a CLI has started.
+pub const ROLE: &str = "__daemon";
+
+/// The lock file, which only an operator can open. It stays open for this process's life.
+fn lock_file(home: &Home, open: fn(&Home) -> std::io::Result<LockFile>) -> Option<&'static LockFile> {
+    static LOCK_FILE: OnceLock<LockFile> = OnceLock::new();
+    LOCK_FILE.get().or_else(|| open(home).ok().map(|file| LOCK_FILE.get_or_init(|| file)))
+}
+
+/// When this executable was written, in nanoseconds since 1970.
+fn built() -> u64 {
+    let metadata = switchboard_broker::own_executable().and_then(std::fs::metadata);
+    metadata.map_or(0, |file| (file.mtime() as u64).saturating_mul(1_000_000_000) + file.mtime_nsec() as u64)
+}
+
+/// The refusal that a mere caller gets, with this command line to hand to a person.
+pub fn not_operator() -> Error {
+    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let line = shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL");
+    Error::new(Code::NotOperator, "this needs the operator: someone who can write Switchboard's state directory")
+        .hint(format!("ask a person to run: switchboard {line}"))
+}
