@@ -107,7 +107,9 @@ fn default_dir() -> Option<PathBuf> {
     let base = if cfg!(target_os = "macos") {
         env::home_dir()?.join("Library/Application Support")
     } else {
-        variable("XDG_STATE_HOME").filter(|dir| dir.is_absolute()).or_else(|| Some(env::home_dir()?.join(".local/state")))?
+        variable("XDG_STATE_HOME")
+            .filter(|dir| dir.is_absolute())
+            .or_else(|| Some(env::home_dir()?.join(".local/state")))?
     };
     Some(base.join("switchboard"))
 }
