@@ -19,7 +19,6 @@ pub mod policy;
 pub mod provider;
 mod secret;
 pub mod settings;
-pub mod text;
 pub mod wire;
 pub mod worker;
 
@@ -28,3 +27,4 @@ pub use handle::{Handle, random_bytes};
 pub use json::Json;
 pub use payload::{File, Payload};
 pub use secret::Secret;
+pub use switchboard_manifests::text;

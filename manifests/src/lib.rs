@@ -3,19 +3,51 @@
 //! Invariant: nothing here does I/O.
 
 mod capability;
+mod check;
 mod command;
+mod credential;
+mod fields;
+pub mod json;
 mod manifest;
 mod name;
+mod network;
 mod package;
+mod platform;
 mod problem;
 mod schema;
+mod secret;
 mod suggest;
+mod template;
+pub mod text;
 
 pub use capability::Capability;
 pub use command::Command;
-pub use manifest::{Manifest, Platform};
+pub use credential::{Attachment, Basic, Credential, OAuth2, OAuthFlow};
+pub use manifest::{Config, Manifest};
 pub use name::{InstanceId, Name};
+pub use network::{AddressClass, Endpoint, HostPattern, Network, Reach, ReadRequest, UrlPattern, normalize_host};
 pub use package::{Digest, Package};
+pub use platform::Platform;
 pub use problem::{Problem, Problems};
 pub use schema::Schema;
+pub use secret::SecretNote;
 pub use suggest::nearest;
+pub use template::Template;
+
+/// Lets serde carry a type as the text that its `FromStr` reads and its `Display` writes.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Manifest, Problems};
+use crate::{Manifest, Problems, text::harmless_line};
 
 /// The files of a plugin, by their paths inside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,11 +40,24 @@ impl Package {
     pub fn manifest(&self) -> Result<Manifest, Problems> {
         let missing = |file: &str| Problems::one("", format!("the plugin has no {file}"));
         let bytes = self.files.get(Self::MANIFEST_FILE).ok_or_else(|| missing(Self::MANIFEST_FILE))?;
-        let manifest = Manifest::parse(bytes)?;
-        match manifest.entry_file() {
-            Some(file) if !self.files.contains_key(file) => Err(missing(file)),
-            _ => Ok(manifest),
+        if let Some(path) = self.files.keys().find(|path| !Self::is_safe_path(path)) {
+            return Err(Problems::one("", format!("the path {path:?} does not stay inside the plugin")));
         }
+        let manifest = Manifest::parse(bytes)?;
+        for file in manifest.files() {
+            let bytes = self.files.get(file).ok_or_else(|| missing(file))?;
+            crate::json::text(bytes).map_err(|problems| Problems::one(file, problems.to_string()))?;
+        }
+        Ok(manifest)
+    }
+
+    /// Whether a path stays inside a package, and has no other spelling.
+    pub fn is_safe_path(path: &str) -> bool {
+        const MAX_PATH_BYTES: usize = 255;
+        path.len() <= MAX_PATH_BYTES
+            && !path.contains('\\')
+            && harmless_line(path) == path
+            && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
     }
 }
 

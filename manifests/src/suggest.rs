@@ -15,3 +15,17 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }
+
+/// Says that `typed` is no known `kind`, with the nearest name, or else the names to choose from.
+pub(crate) fn unknown<'a>(kind: &str, typed: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> String {
+    const MOST_LISTED: usize = 20;
+    let advice = match nearest(typed, known.clone()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => match known.into_iter().collect::<Vec<_>>() {
+            names if names.is_empty() => "there are none".into(),
+            names if names.len() > MOST_LISTED => format!("expected {}, …", names[..MOST_LISTED].join(", ")),
+            names => format!("expected one of {}", names.join(", ")),
+        },
+    };
+    format!("unknown {kind} `{}`; {advice}", crate::text::clip(typed, 128))
+}

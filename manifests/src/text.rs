@@ -1,6 +1,6 @@
 //! Text from plugins and callers, made safe to keep and to show.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 /// Shortens text to about `max_bytes`, and marks the cut.
 pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
@@ -18,6 +18,15 @@ pub fn harmless_line(text: &str) -> Cow<'_, str> {
 /// As [`harmless_line`], but newlines and tabs stay.
 pub fn harmless_text(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_control(c) && c != '\n' && c != '\t')
+}
+
+/// Items as a sentence lists them: `a, b and c`.
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
 }
 
 fn is_control(c: char) -> bool {
