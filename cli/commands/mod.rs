@@ -1,6 +1,7 @@
 //! The built-in commands, a module each.
 
 mod daemon;
+mod login;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -22,6 +23,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum BuiltIn {
+    /// Log a plugin in to its service with OAuth
+    Login(login::Login),
+    /// Delete a plugin's OAuth tokens
+    Logout(login::Logout),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -42,6 +47,8 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
 
 async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
     match command {
+        BuiltIn::Login(login) => login::login(login, json).await,
+        BuiltIn::Logout(logout) => login::logout(logout).await,
         BuiltIn::Daemon(command) => daemon::run(command, json).await,
     }
 }

@@ -1,6 +1,6 @@
 //! `host.emit`: events for rules and for `switchboard events`.
 
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 
 use super::{Action, Classify, Effect, Verdict};
 use crate::{Error, Json, Result};
@@ -15,7 +15,7 @@ impl Classify for EmitRequest {
     const CAPABILITY: Option<Capability> = Some(Capability::Emit);
     const REQUESTS: &[&str] = &["event"];
 
-    fn action(&self, _: &Manifest) -> Option<Action> {
+    fn action(&self, _: &Manifest, _: &Config) -> Option<Action> {
         let Self::Event { name, .. } = self;
         Some(Action::new(Capability::Emit, "event", Effect::Internal, name))
     }

@@ -3,13 +3,14 @@
 //! Invariant: no request says who sends it. The channel says that, and the handle says for which call.
 
 pub mod emit;
+pub mod fetch;
 pub mod progress;
 pub mod secrets;
 pub mod storage;
 pub mod timers;
 
 use serde::{Deserialize, Serialize};
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 use tarpc::RequestName;
 
 use crate::{Error, Handle, Json, Result};
@@ -67,7 +68,7 @@ pub trait Classify {
     const REQUESTS: &[&str];
 
     /// `None` for a request that only carries on an admitted one, such as reading more of a body.
-    fn action(&self, manifest: &Manifest) -> Option<Action>;
+    fn action(&self, manifest: &Manifest, config: &Config) -> Option<Action>;
 }
 
 /// Whether a response reports a failure, for the audit log.
@@ -88,8 +89,8 @@ macro_rules! services {
                 match self { $(Self::$service(_) => <$request>::CAPABILITY,)* }
             }
 
-            pub fn action(&self, manifest: &Manifest) -> Option<Action> {
-                match self { $(Self::$service(request) => request.action(manifest),)* }
+            pub fn action(&self, manifest: &Manifest, config: &Config) -> Option<Action> {
+                match self { $(Self::$service(request) => request.action(manifest, config),)* }
             }
 
             /// The requests of a capability that policy can cut one by one.
@@ -119,4 +120,5 @@ services! {
     Emit(emit::EmitRequest, emit::EmitResponse),
     Timers(timers::TimersRequest, timers::TimersResponse),
     Secrets(secrets::SecretsRequest, secrets::SecretsResponse),
+    Fetch(fetch::FetchRequest, fetch::FetchResponse),
 }

@@ -1,7 +1,7 @@
 //! `host.progress`: notes for a person who watches the call. It needs no capability.
 
 use serde::{Deserialize, Serialize};
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 
 use super::{Action, Classify, Verdict};
 use crate::Error;
@@ -22,7 +22,7 @@ impl Classify for ProgressRequest {
     const CAPABILITY: Option<Capability> = None;
     const REQUESTS: &[&str] = &[];
 
-    fn action(&self, _: &Manifest) -> Option<Action> {
+    fn action(&self, _: &Manifest, _: &Config) -> Option<Action> {
         let Self::Report { .. } = self;
         None
     }

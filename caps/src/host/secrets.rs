@@ -1,6 +1,6 @@
 //! `host.secrets`: the instance's own secrets, except those that the broker attaches.
 
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 
 use super::{Action, Classify, Effect, Verdict};
 use crate::{Error, Result, Secret};
@@ -14,7 +14,7 @@ impl Classify for SecretsRequest {
     const CAPABILITY: Option<Capability> = Some(Capability::Secrets);
     const REQUESTS: &[&str] = &["get"];
 
-    fn action(&self, _: &Manifest) -> Option<Action> {
+    fn action(&self, _: &Manifest, _: &Config) -> Option<Action> {
         let Self::Get { key } = self;
         Some(Action::new(Capability::Secrets, "get", Effect::Read, key))
     }

@@ -1,6 +1,6 @@
 //! `host.storage`: JSON values that are private to an instance.
 
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 
 use super::{Action, Classify, Effect, Verdict};
 use crate::{Error, Json, Result};
@@ -19,7 +19,7 @@ impl Classify for StorageRequest {
     const CAPABILITY: Option<Capability> = Some(Capability::Storage);
     const REQUESTS: &[&str] = &["get", "set", "delete", "list"];
 
-    fn action(&self, _: &Manifest) -> Option<Action> {
+    fn action(&self, _: &Manifest, _: &Config) -> Option<Action> {
         let (request, effect, key) = match self {
             Self::Get { key } => ("get", Effect::Read, key),
             Self::Set { key, .. } => ("set", Effect::Internal, key),

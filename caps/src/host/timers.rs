@@ -1,7 +1,7 @@
 //! `host.timers`: waiting within a call, and calls scheduled for later.
 
 use serde::{Deserialize, Serialize};
-use switchboard_manifests::{Capability, Manifest};
+use switchboard_manifests::{Capability, Config, Manifest};
 
 use super::{Action, Classify, Effect, Verdict};
 use crate::{Error, Json, Result};
@@ -29,7 +29,7 @@ impl Classify for TimersRequest {
     const CAPABILITY: Option<Capability> = Some(Capability::Timers);
     const REQUESTS: &[&str] = &["sleep", "after", "every", "cancel"];
 
-    fn action(&self, _: &Manifest) -> Option<Action> {
+    fn action(&self, _: &Manifest, _: &Config) -> Option<Action> {
         let (request, effect, target) = match self {
             Self::Sleep { millis } => ("sleep", Effect::Read, format!("{millis}ms")),
             Self::After { timer } => ("after", Effect::Internal, timer.name.clone()),

@@ -1,0 +1,149 @@
+//! The provider behind `host.fetch`, and what it keeps for the length of a call.
+
+use std::{collections::HashMap, sync::Arc};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use switchboard_caps::{
+    Code, Error, Json, Result, Secret,
+    host::{
+        HostAnswer, HostRequest, HostResponse,
+        fetch::{Chunk, Exchange, Fetch, Request},
+    },
+    mask::Mask,
+    provider::{Provider, Scope, Session},
+};
+use switchboard_manifests::InstanceId;
+use tarpc::{context::Context, server::Serve};
+
+use crate::{
+    Connections, Egress, credentials::Sent, download::Download, exchange::Chain, hop::Hop, oauth::Logins, upload::Spool,
+};
+
+/// Responses in one call whose bodies are neither read nor cancelled. Each holds a connection.
+const MAX_UNREAD_BODIES: usize = 256;
+/// Request bodies in one call that are staged and not yet sent. Each holds a file.
+const MAX_STAGED_BODIES: usize = 16;
+const REQUEST_BODY: &str = "the request's body";
+
+/// Does nothing until a plugin first fetches.
+#[derive(Default)]
+pub struct FetchProvider(Arc<Shared>);
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    connections: Connections,
+    pub logins: Logins,
+    /// Each instance's latest, since building one takes longer than a small request.
+    masks: Mutex<HashMap<InstanceId, (Vec<Secret>, Mask)>>,
+}
+
+impl Shared {
+    pub fn mask(&self, instance: &InstanceId, secrets: &[Secret]) -> Mask {
+        if secrets.is_empty() {
+            return Mask::default();
+        }
+        let mut masks = self.masks.lock();
+        let (of, mask) = masks.entry(instance.clone()).or_default();
+        if of != secrets {
+            (*of, *mask) = (secrets.to_vec(), Mask::new(secrets));
+        }
+        mask.clone()
+    }
+}
+
+impl Provider for FetchProvider {
+    fn open(&self, scope: Arc<dyn Scope>) -> Arc<dyn Session> {
+        let egress = self.0.connections.egress(&*scope);
+        Arc::new(Call {
+            scope,
+            egress,
+            shared: Arc::clone(&self.0),
+            staged: Mutex::default(),
+            unread: Mutex::default(),
+        })
+    }
+
+    fn manage(&self, scope: Arc<dyn Scope>, request: Json) -> BoxFuture<'static, Result<Json>> {
+        let shared = Arc::clone(&self.0);
+        Box::pin(async move {
+            let egress = shared.connections.egress(&*scope);
+            Ok(Json::of(&shared.logins.step(&scope, &egress, request.parse()?).await?))
+        })
+    }
+
+    fn release(&self, instance: &InstanceId) {
+        self.0.connections.release(instance);
+        self.0.masks.lock().remove(instance);
+    }
+}
+
+/// A body is out of its table while a request works on it, so a failed or cancelled request ends it.
+struct Call {
+    scope: Arc<dyn Scope>,
+    egress: Egress,
+    shared: Arc<Shared>,
+    staged: Mutex<HashMap<u32, Spool>>,
+    unread: Mutex<HashMap<u32, Download>>,
+}
+
+impl Session for Call {
+    fn serve(self: Arc<Self>, context: Context, request: HostRequest) -> BoxFuture<'static, HostAnswer> {
+        Box::pin(async move {
+            let HostRequest::Fetch(request) = request else {
+                return Err(Error::new(Code::Internal, "the fetch provider got another capability's request"));
+            };
+            let response = Fetch::serve(&*self).serve(context, request).await;
+            response.map(HostResponse::Fetch).map_err(|error| Error::new(Code::Internal, error.detail))
+        })
+    }
+}
+
+impl Fetch for &Call {
+    async fn send(self, _: Context, request: Request) -> Result<Exchange> {
+        let id = request.id;
+        let spool = self.staged.lock().remove(&id).unwrap_or_default();
+        let length = request.body.as_ref().map_or(0, Bytes::len) as u64 + spool.length();
+        self.scope.settings().file_size.check(REQUEST_BODY, length)?;
+        check_room(self.unread.lock().len(), MAX_UNREAD_BODIES, "responses with unread bodies")?;
+        let hop = Hop::first(request, spool)?;
+        let chain =
+            Chain { scope: &self.scope, egress: &self.egress, shared: &self.shared, hop, sent: Sent::default() };
+        let (exchange, rest) = chain.run().await?;
+        self.unread.lock().extend(rest.map(|rest| (id, rest)));
+        Ok(exchange)
+    }
+
+    async fn stage(self, _: Context, id: u32, bytes: Bytes) -> Result<()> {
+        let spool = self.staged.lock().remove(&id).unwrap_or_default();
+        self.scope.settings().file_size.check(REQUEST_BODY, spool.length() + bytes.len() as u64)?;
+        check_room(self.staged.lock().len(), MAX_STAGED_BODIES, "request bodies waiting to be sent")?;
+        let spool = spool.append(bytes).await?;
+        self.staged.lock().insert(id, spool);
+        Ok(())
+    }
+
+    async fn read(self, _: Context, id: u32) -> Result<Chunk> {
+        let download = self.unread.lock().remove(&id);
+        let mut download = download.ok_or_else(|| Error::new(Code::Failed, "the response's body is closed"))?;
+        let chunk = download.next().await?;
+        if !chunk.last {
+            self.unread.lock().insert(id, download);
+        }
+        Ok(chunk)
+    }
+
+    async fn close(self, _: Context, id: u32) {
+        self.staged.lock().remove(&id);
+        self.unread.lock().remove(&id);
+    }
+}
+
+fn check_room(used: usize, limit: usize, what: &str) -> Result<()> {
+    if used < limit {
+        return Ok(());
+    }
+    Err(Error::new(Code::Limit, format!("the call went past the limit of {limit} {what}"))
+        .hint("read each response's body, or cancel it with `response.body.cancel()`"))
+}
