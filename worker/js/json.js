@@ -1,0 +1,120 @@
+// Values as JSON text, with files beside it. What JSON would quietly lose is an error.
+
+/** @import { Payload } from "ext:core/mod.js" */
+
+/** Objects that JSON holds in full. */
+const PLAIN = new Set(["Object", "Array", "Module", "String", "Number", "Boolean"]);
+
+/** @type {Record<string, string>} */
+const ADVICE = {
+  ArrayBuffer: "return bytes as a Blob, or encode them as text",
+  BigInt: "convert it with String() or Number()",
+  Map: "convert it with Object.fromEntries()",
+  Promise: "await it first",
+  Response: "read its body with json(), text() or blob()",
+  Set: "convert it with Array.from()",
+  Uint8Array: "return bytes as a Blob, or encode them as text",
+};
+
+/**
+ * `undefined` is left out of an object, and is `null` anywhere else.
+ * @param {unknown} root
+ * @param {string} what Names the value in an error.
+ * @param {(blob: Blob, pointer: string) => string} [takeFile] Gives the text that stands for a file.
+ * @returns {string}
+ */
+export function toJson(root, what, takeFile) {
+  // The objects from the root down to the latest one, and the key of each in the one before.
+  /** @type {object[]} */
+  const holders = [];
+  /** @type {string[]} */
+  const keys = [];
+
+  /** @type {(holder: object, key: string) => string} */
+  const pointerTo = (holder, key) => {
+    const path = [...keys.slice(0, holders.lastIndexOf(holder) + 1), key].slice(1);
+    return path.map((step) => `/${step.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+  };
+
+  /** @type {(this: object, key: string, value: any) => unknown} */
+  function check(key, value) {
+    // Half a surrogate pair, as slicing an emoji leaves, is not valid in JSON that Rust reads.
+    if (typeof value === "string") return value.toWellFormed();
+    if (value === null || value === undefined || typeof value === "boolean" || Number.isFinite(value)) return value;
+    if (typeof value === "number") throw unfit(what, String(value), pointerTo(this, key));
+    const kind = kindOf(value);
+    if (PLAIN.has(kind)) {
+      holders.length = keys.length = holders.lastIndexOf(this) + 1;
+      if (holders.includes(value)) throw unfit(what, "a circular reference", pointerTo(this, key));
+      holders.push(value);
+      keys.push(key);
+      return value;
+    }
+    if (takeFile && value instanceof Blob) return takeFile(value, pointerTo(this, key));
+    throw unfit(what, `a value of type ${kind}`, pointerTo(this, key), ADVICE[kind]);
+  }
+
+  return JSON.stringify(root, check) ?? "null";
+}
+
+/** @param {unknown} value */
+function kindOf(value) {
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype || prototype === Array.prototype) return "Object";
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+}
+
+/**
+ * @param {string} what
+ * @param {string} found
+ * @param {string} pointer
+ * @param {string} [advice]
+ */
+function unfit(what, found, pointer, advice) {
+  const message = `${what} has ${found}${pointer && ` at ${pointer}`}, which JSON cannot hold`;
+  return new TypeError(advice ? `${message}; ${advice}` : message);
+}
+
+/**
+ * A command's result, with each `Blob` and `File` taken out of it.
+ * @param {unknown} result
+ * @returns {Payload | Promise<Payload>}
+ */
+export function toPayload(result) {
+  /** @type {{ blob: Blob, pointer: string, name: string }[]} */
+  const found = [];
+  const json = toJson(result, "the result", (blob, pointer) => {
+    const name = blob instanceof File ? blob.name : "";
+    found.push({ blob, pointer, name });
+    return name;
+  });
+  if (found.length === 0) return { json, files: [] };
+  const files = found.map(async ({ blob, ...file }) => ({ ...file, mediaType: blob.type, bytes: await blob.bytes() }));
+  return Promise.all(files).then((files) => ({ json, files }));
+}
+
+/**
+ * A command's arguments, with a `File` in the place of each file's name.
+ * @param {Payload} payload
+ * @returns {any}
+ */
+export function fromPayload({ json, files }) {
+  const root = { "": JSON.parse(json) };
+  for (const { pointer, name, mediaType, bytes } of files.splice(0)) {
+    const path = pointer.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const key = path.pop() ?? "";
+    const holder = path.reduce(own, root);
+    if (typeof own(holder, key) !== "string") throw new TypeError(`the arguments have no place for a file at ${pointer}`);
+    holder[key] = new File([bytes], name, { type: mediaType });
+  }
+  return root[""];
+}
+
+/**
+ * A caller writes the pointers, so they must not lead into a prototype.
+ * @param {any} holder
+ * @param {string} key
+ */
+function own(holder, key) {
+  return typeof holder === "object" && holder !== null && Object.hasOwn(holder, key) ? holder[key] : undefined;
+}

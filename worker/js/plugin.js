@@ -1,0 +1,40 @@
+// Loads the worker's one plugin, and runs its commands.
+
+import { core } from "ext:core/mod.js";
+import { HostError } from "ext:worker/errors.js";
+import { createHost } from "ext:worker/host/index.js";
+import { fromPayload, toPayload } from "ext:worker/json.js";
+
+/** @import { InvokeJob, LoadJob } from "ext:core/mod.js" */
+/** @import { Call } from "ext:worker/call.js" */
+
+/** @type {import("switchboard").Plugin["commands"]} */
+let commands = {};
+
+/**
+ * Evaluates the module, and names its commands.
+ * @param {LoadJob} job
+ */
+export async function load(job) {
+  const evaluate = core.ops.op_compile_plugin(job.file, job.source)();
+  job.source = "";
+  const plugin = await evaluate({ url: `file:///${job.file}` });
+  if (typeof plugin?.commands !== "object" || plugin.commands === null) {
+    throw new TypeError(`${job.file}: the default export must be an object such as \`{ commands: { ... } }\``);
+  }
+  commands = plugin.commands;
+  return Object.keys(commands).filter((name) => typeof commands[name] === "function");
+}
+
+/**
+ * @param {Call} call
+ * @param {InvokeJob} job
+ */
+export async function invoke(call, job) {
+  const command = Object.hasOwn(commands, job.command) ? commands[job.command] : undefined;
+  if (typeof command !== "function") {
+    const message = `the manifest declares \`${job.command}\`, but the plugin's code has no such command`;
+    throw new HostError({ code: "invalid_manifest", message });
+  }
+  return toPayload(await command.call(commands, fromPayload(job.args), createHost(call, job)));
+}
