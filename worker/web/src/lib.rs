@@ -2,6 +2,13 @@
 //!
 //! The modules listed here are evaluated into the snapshot, which every worker pays for. The rest is in
 //! `js/lazy/` and is compiled when a plugin first touches it.
+//!
+//! The rest of the worker uses:
+//!
+//! - `setHooks` and `cancelTimers` of `ext:web/hooks.js`;
+//! - `blobBytes` and `adoptBytes` of `ext:web/blob.js`, which move bytes out of and into a blob without a copy;
+//! - `takeBody` of `ext:web/lazy/fetch/request.cjs` and `fetchedResponse` of `ext:web/lazy/fetch/response.cjs`,
+//!   through `load` of `ext:web/lazy.js`. Calling that while the snapshot is made would put them in it.
 
 mod clock;
 mod collation;
