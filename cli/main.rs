@@ -1,5 +1,6 @@
 //! One executable in three roles: the CLI, the daemon and a plugin's worker.
 
+mod call;
 mod commands;
 mod daemon;
 mod output;
@@ -9,8 +10,8 @@ use std::{ffi::OsString, process::ExitCode};
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     match args.first().and_then(|word| word.to_str()) {
-        Some(word) if commands::is_built_in(word) => commands::run(args),
-        _ => commands::run(args),
+        Some(word) if word != call::EXPLICIT && commands::is_built_in(word) => commands::run(args),
+        _ => call::run(args),
     }
 }
 

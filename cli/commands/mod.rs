@@ -1,12 +1,27 @@
 //! The built-in commands, a module each.
 
+mod approvals;
+mod audit;
+mod batch;
+mod completions;
+mod config;
 mod daemon;
+mod events;
+mod info;
+mod instance;
+mod list;
 mod login;
+mod logs;
+mod policy;
+mod search;
+mod secrets;
+mod settings;
+mod whoami;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use switchboard_caps::Result;
+use switchboard_caps::{Result, operator::PolicyChange};
 
 use crate::output;
 
@@ -23,10 +38,56 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum BuiltIn {
+    /// Find commands across all plugins, best first
+    Search(search::Command),
+    /// Call a plugin, even one that is named like a built-in command
+    Call,
+    /// Make a call for each JSON line of standard input
+    Batch(batch::Command),
+    /// List the installed plugins
+    List,
+    /// Show where a plugin came from and what it may touch
+    Info { plugin: String },
+    /// Say whether you are an operator or a mere caller
+    Whoami,
+    /// Let a plugin run
+    Enable { plugin: String },
+    /// Refuse every call to a plugin, and keep its data
+    Disable { plugin: String },
+    /// Add, remove or list a plugin's instances, such as one for each account
+    #[command(subcommand)]
+    Instance(instance::Command),
+    /// Read or change a plugin's settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Store, list or delete a plugin's secrets
+    #[command(subcommand)]
+    Secrets(secrets::Command),
     /// Log a plugin in to its service with OAuth
     Login(login::Login),
     /// Delete a plugin's OAuth tokens
     Logout(login::Logout),
+    /// Restrict what a plugin may do
+    ///
+    /// A <PLUGIN> is `slack`, `slack@work`, `slack@*` for all its instances, or `*` for every plugin.
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// List, decide or wait for calls that need approval
+    Approvals {
+        #[command(subcommand)]
+        command: Option<approvals::Command>,
+    },
+    /// Read the record of every call, refusal and change
+    Audit(Box<audit::Command>),
+    /// Show what plugins have announced
+    Events(events::Command),
+    /// Print what a plugin wrote to its console
+    Logs { plugin: String },
+    /// Read or change the daemon's limits and other settings
+    #[command(subcommand)]
+    Settings(settings::Command),
+    /// Print the script that completes commands and flags in a shell
+    Completions(completions::Command),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -38,17 +99,38 @@ pub fn is_built_in(word: &str) -> bool {
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
-    let Cli { json, command } = Cli::parse_from([OsString::from("switchboard")].into_iter().chain(args));
-    match crate::block_on(dispatch(command, json)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => output::fail(&error, json),
-    }
+    let Cli { json, command } = match Cli::try_parse_from([&"switchboard".into()].into_iter().chain(&args)) {
+        Ok(cli) => cli,
+        Err(slip) if slip.use_stderr() && args.iter().any(|word| word == "--json") => {
+            return output::fail(&crate::call::line::usage_error(&slip, "--help shows how it is used"), true);
+        }
+        Err(help_or_slip) => help_or_slip.exit(),
+    };
+    output::conclude(crate::block_on(dispatch(command, json)), json)
 }
 
 async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
     match command {
+        BuiltIn::Search(command) => search::run(command, json).await,
+        BuiltIn::Call => unreachable!("a plugin's flags are not for this parser, so `main` keeps `call` from it"),
+        BuiltIn::Batch(command) => batch::run(command).await,
+        BuiltIn::List => list::run(json).await,
+        BuiltIn::Info { plugin } => info::run(plugin, json).await,
+        BuiltIn::Whoami => whoami::run(json).await,
+        BuiltIn::Enable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: false }, json).await,
+        BuiltIn::Disable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: true }, json).await,
+        BuiltIn::Instance(command) => instance::run(command, json).await,
+        BuiltIn::Config(command) => config::run(command, json).await,
+        BuiltIn::Secrets(command) => secrets::run(command, json).await,
         BuiltIn::Login(login) => login::login(login, json).await,
         BuiltIn::Logout(logout) => login::logout(logout).await,
+        BuiltIn::Policy(command) => policy::run(command, json).await,
+        BuiltIn::Approvals { command } => approvals::run(command, json).await,
+        BuiltIn::Audit(command) => audit::run(*command, json).await,
+        BuiltIn::Events(command) => events::run(command, json).await,
+        BuiltIn::Logs { plugin } => logs::run(plugin, json).await,
+        BuiltIn::Settings(command) => settings::run(command, json).await,
+        BuiltIn::Completions(command) => completions::run(command).await,
         BuiltIn::Daemon(command) => daemon::run(command, json).await,
     }
 }
