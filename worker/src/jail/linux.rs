@@ -51,3 +51,17 @@ fn enter_landlock() -> Result<bool, landlock::RulesetError> {
         .restrict_self()?;
     Ok(status.ruleset != RulesetStatus::NotEnforced)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::read_dir;
+
+    /// In a worker, seccomp answers first. Landlock holds for one thread, so it can be tried alone in one.
+    #[test]
+    fn landlock_alone_hides_the_files_where_it_is_reported() {
+        let inside = std::thread::spawn(|| (super::enter_landlock().unwrap(), read_dir("/").is_err()));
+        let (reported, hidden) = inside.join().unwrap();
+        assert_eq!(reported, hidden);
+        read_dir("/").unwrap();
+    }
+}

@@ -1,0 +1,160 @@
+//! Runs native code in the real jail, each probe beside a control that succeeds outside it.
+//!
+//! This program is also the probe, and the worker. As root, it runs again as `nobody`.
+#![allow(clippy::unwrap_used)]
+
+mod probes;
+
+use std::{
+    env,
+    fs::{self, Permissions},
+    io::{self, Read},
+    os::{
+        fd::OwnedFd,
+        unix::{
+            fs::PermissionsExt,
+            net::UnixStream,
+            process::{CommandExt, ExitStatusExt},
+        },
+    },
+    process::{Command, ExitStatus},
+};
+
+use nix::unistd::{geteuid, getppid};
+use probes::{CANARY, FORBIDDEN, FORBIDDEN_ON_LINUX, LEAKED, PERMITTED};
+use switchboard_caps::{
+    Json,
+    settings::Settings,
+    worker::{ENVIRONMENT, EXIT_NO_JAIL, ROLE},
+};
+use switchboard_worker::jail;
+
+const JAILED: &str = "__jailed";
+const FREE: &str = "__free";
+/// What a probe logs once nothing is left but to try.
+const TRYING: &str = "trying";
+const EXIT_REFUSED: i32 = 3;
+const NOBODY: u32 = 65534;
+const ON_LINUX: bool = cfg!(target_os = "linux");
+
+fn main() {
+    match env::args().nth(1).as_deref() {
+        Some(ROLE) => switchboard_worker::run(),
+        Some(place @ (JAILED | FREE)) => probe(place, &env::args().nth(2).unwrap()),
+        _ => {}
+    }
+    for (name, _) in PERMITTED {
+        assert!(succeeds(JAILED, name), "jailed code could not {name}");
+        passed(&format!("can_{name}"));
+    }
+    for (name, _) in FORBIDDEN.iter().chain(FORBIDDEN_ON_LINUX.iter().filter(|_| ON_LINUX)) {
+        assert!(succeeds(FREE, name), "the control could not {name}");
+        assert!(!succeeds(JAILED, name), "jailed code could {name}");
+        passed(&format!("cannot_{name}"));
+    }
+    stray_output_goes_to_the_log();
+    if ON_LINUX {
+        a_worker_refuses_a_stray_variable();
+    }
+    if geteuid().is_root() {
+        run_again_as_nobody();
+    }
+}
+
+fn passed(name: &str) {
+    println!("test jail::{name} (uid {}) ... ok", geteuid());
+}
+
+fn probe(place: &str, name: &str) -> ! {
+    let (_, attempt) = [PERMITTED, FORBIDDEN, FORBIDDEN_ON_LINUX].concat().into_iter().find(|p| p.0 == name).unwrap();
+    let parent = getppid();
+    let _sockets = (place == JAILED).then(|| {
+        let sockets = jail::isolate().unwrap();
+        jail::enter(&Settings::default()).unwrap();
+        sockets
+    });
+    eprintln!("{TRYING}");
+    println!("stray output");
+    let status = if attempt(parent) { 0 } else { EXIT_REFUSED };
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
+fn succeeds(place: &str, name: &str) -> bool {
+    let ended = Ended::of(as_a_worker([place, name]));
+    assert!(ended.log.starts_with(TRYING), "{name} never began: {ended:?}");
+    let refused = ended.status.code() == Some(EXIT_REFUSED) || ended.status.signal() == Some(libc::SIGSYS);
+    assert!(refused || ended.status.success(), "{name} broke: {ended:?}");
+    !refused
+}
+
+fn stray_output_goes_to_the_log() {
+    let [free, jailed] = [FREE, JAILED].map(|place| Ended::of(as_a_worker([place, PERMITTED[0].0])));
+    assert_eq!(free.host_channel, "stray output\n");
+    assert!(jailed.host_channel.is_empty() && jailed.log.contains("stray output"), "{jailed:?}");
+    passed("stray_output_goes_to_the_log");
+}
+
+/// With nothing to read, a worker that started well ends well.
+fn a_worker_refuses_a_stray_variable() {
+    let worker = || as_a_worker([ROLE, Json::of(&Settings::default()).as_str()]);
+    let clean = Ended::of(worker());
+    assert!(clean.status.success() && clean.log.is_empty(), "{clean:?}");
+
+    let mut command = worker();
+    command.env("TOKEN", "private");
+    let stray = Ended::of(command);
+    assert_eq!(stray.status.code(), Some(EXIT_NO_JAIL));
+    assert_eq!(stray.log, "the worker could not start: it inherited TOKEN\n");
+    passed("a_worker_refuses_a_stray_variable");
+}
+
+/// The build's folder may be closed to other users, so a copy runs.
+fn run_again_as_nobody() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+    let copy = folder.path().join("jail");
+    fs::copy(env::current_exe().unwrap(), &copy).unwrap();
+    assert!(Command::new(copy).env_clear().uid(NOBODY).gid(NOBODY).status().unwrap().success());
+}
+
+/// This program, started as the broker starts a worker, but with one descriptor too many.
+fn as_a_worker(args: [&str; 2]) -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(args).env_clear().envs(ENVIRONMENT);
+    // SAFETY: `dup2` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| match libc::dup2(libc::STDERR_FILENO, LEAKED) {
+            LEAKED => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        });
+    }
+    command
+}
+
+#[derive(Debug)]
+struct Ended {
+    status: ExitStatus,
+    host_channel: String,
+    log: String,
+}
+
+impl Ended {
+    fn of(mut command: Command) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(CANARY), "private").unwrap();
+        let [(commands, stdin), (host, stdout), (log, stderr)] = [(); 3].map(|()| UnixStream::pair().unwrap());
+        commands.shutdown(std::net::Shutdown::Write).unwrap();
+        command.stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).stderr(OwnedFd::from(stderr));
+        let status = command.current_dir(&folder).status().unwrap();
+        // It holds the far ends open.
+        drop(command);
+        Self { status, host_channel: read_all(host), log: read_all(log) }
+    }
+}
+
+fn read_all(mut socket: UnixStream) -> String {
+    let mut text = String::new();
+    socket.read_to_string(&mut text).unwrap();
+    text
+}
