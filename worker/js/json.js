@@ -3,7 +3,7 @@
 /** @import { Payload } from "ext:core/mod.js" */
 
 /** Objects that JSON holds in full. */
-const PLAIN = new Set(["Object", "Array", "Module", "String", "Number", "Boolean"]);
+const PLAIN = new Set(["Object", "Module", "String", "Number", "Boolean"]);
 
 /** @type {Record<string, string>} */
 const ADVICE = {
@@ -29,10 +29,11 @@ export function toJson(root, what, takeFile) {
   const holders = [];
   /** @type {string[]} */
   const keys = [];
+  let depth = 0;
 
   /** @type {(holder: object, key: string) => string} */
   const pointerTo = (holder, key) => {
-    const path = [...keys.slice(0, holders.lastIndexOf(holder) + 1), key].slice(1);
+    const path = [...keys.slice(0, holders.slice(0, depth).indexOf(holder) + 1), key].slice(1);
     return path.map((step) => `/${step.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
   };
 
@@ -40,18 +41,19 @@ export function toJson(root, what, takeFile) {
   function check(key, value) {
     // Half a surrogate pair, as slicing an emoji leaves, is not valid in JSON that Rust reads.
     if (typeof value === "string") return value.toWellFormed();
-    if (value === null || value === undefined || typeof value === "boolean" || Number.isFinite(value)) return value;
-    if (typeof value === "number") throw unfit(what, String(value), pointerTo(this, key));
-    const kind = kindOf(value);
-    if (PLAIN.has(kind)) {
-      holders.length = keys.length = holders.lastIndexOf(this) + 1;
-      if (holders.includes(value)) throw unfit(what, "a circular reference", pointerTo(this, key));
-      holders.push(value);
-      keys.push(key);
+    if (typeof value === "number") {
+      if (Number.isFinite(value)) return value;
+      throw unfit(what, String(value), pointerTo(this, key));
+    }
+    if (value === null || value === undefined || typeof value === "boolean") return value;
+    if (value.constructor === Object || Array.isArray(value) || PLAIN.has(kindOf(value))) {
+      while (depth > 0 && holders[depth - 1] !== this) depth--;
+      holders[depth] = value;
+      keys[depth++] = key;
       return value;
     }
     if (takeFile && value instanceof Blob) return takeFile(value, pointerTo(this, key));
-    throw unfit(what, `a value of type ${kind}`, pointerTo(this, key), ADVICE[kind]);
+    throw unfit(what, `a value of type ${kindOf(value)}`, pointerTo(this, key), ADVICE[kindOf(value)]);
   }
 
   return JSON.stringify(root, check) ?? "null";
@@ -59,8 +61,6 @@ export function toJson(root, what, takeFile) {
 
 /** @param {unknown} value */
 function kindOf(value) {
-  const prototype = Object.getPrototypeOf(value);
-  if (prototype === Object.prototype || prototype === Array.prototype) return "Object";
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
@@ -104,7 +104,7 @@ export function fromPayload({ json, files }) {
     const path = pointer.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
     const key = path.pop() ?? "";
     const holder = path.reduce(own, root);
-    if (typeof own(holder, key) !== "string") throw new TypeError(`the arguments have no place for a file at ${pointer}`);
+    if (typeof own(holder, key) !== "string") throw new TypeError(`no file belongs at ${pointer} in the arguments`);
     holder[key] = new File([bytes], name, { type: mediaType });
   }
   return root[""];

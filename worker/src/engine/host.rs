@@ -14,6 +14,7 @@ use switchboard_caps::{
 use tokio::sync::oneshot;
 
 use super::{frame_bytes, jobs::Calls};
+use crate::memory;
 
 /// tarpc needs a deadline. This one is later than any call's, which is the broker's to enforce.
 const DEADLINE: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -27,6 +28,8 @@ pub struct Requests(HashMap<u32, oneshot::Sender<()>>);
 #[op2]
 #[serde]
 pub async fn op_request(state: Rc<RefCell<OpState>>, call: u32, id: u32, #[serde] request: HostRequest) -> Answer {
+    // An allocation that failed on the way here may have left the request incomplete.
+    memory::exit_if_exhausted();
     let (keep, aborted) = oneshot::channel();
     state.borrow_mut().borrow_mut::<Requests>().0.insert(id, keep);
     let answer = tokio::select! {
