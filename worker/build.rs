@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         cargo_manifest_dir: env!("CARGO_MANIFEST_DIR"),
         startup_snapshot: None,
         skip_op_registration: false,
-        extensions: vec![worker],
+        extensions: vec![switchboard_web_globals::web::init(), worker],
         extension_transpiler: None,
         with_runtime_cb: None,
     };

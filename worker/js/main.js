@@ -1,11 +1,10 @@
 // The prelude's entry point. It is evaluated at build time, and `startWorker` when a worker starts.
 
 import { core } from "ext:core/mod.js";
+import { cancelTimers, setHooks } from "ext:web/hooks.js";
 import { Call } from "ext:worker/call.js";
-import { log } from "ext:worker/errors.js";
+import { log, logLine } from "ext:worker/errors.js";
 import { invoke, load } from "ext:worker/plugin.js";
-
-const cancelTimers = () => {};
 
 /** The engine's insides, and memory that its heap limit does not count. */
 const HIDDEN = /^(Deno|__bootstrap|__v8x.*|gc|ShadowRealm|SharedArrayBuffer|Atomics|WebAssembly|startWorker)$/;
@@ -19,6 +18,7 @@ function startWorker() {
   for (const name of Object.getOwnPropertyNames(globalThis)) {
     if (HIDDEN.test(name) && name !== KEPT) Reflect.deleteProperty(globalThis, name);
   }
+  setHooks({ log: logLine, uncaught });
   core.setReportExceptionCallback(uncaught);
   core.setUnhandledPromiseRejectionHandler((_promise, reason) => {
     uncaught(reason);

@@ -35,9 +35,10 @@ pub fn op_compile_plugin<'s>(
 
     v8::tc_scope!(scope, scope);
     let Some(function) = compile(scope, &file, &code) else {
+        // The parser leaves some errors to the engine, such as a name that is declared twice.
         let exception = scope.exception().map(|error| error.to_rust_string_lossy(scope)).unwrap_or_default();
-        let line = scope.message().and_then(|message| message.get_line_number(scope)?.checked_sub(HEADER_LINES));
-        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let stack = scope.stack_trace().map(|stack| stack.to_rust_string_lossy(scope)).unwrap_or_default();
+        let line = line_in(&stack, &file).map(|line| format!(":{line}")).unwrap_or_default();
         return Err(JsErrorBox::generic(format!("{file}{line}: {exception}")));
     };
     // The engine keeps a file's latest source, and copies all of it for each frame of each stack trace.
@@ -51,6 +52,12 @@ fn compile<'s>(scope: &v8::PinScope<'s, '_>, file: &str, code: &str) -> Option<v
     let origin = v8::ScriptOrigin::new(scope, name, first_line, 0, false, 0, None, false, false, false, None);
     let mut source = Source::new(v8::String::new(scope, code)?, Some(&origin));
     compile_function(scope, &mut source, &[], &[], CompileOptions::NoCompileOptions, NoCacheReason::NoReason)
+}
+
+/// Only compiled code has its lines shifted, so an error from compiling still counts the header.
+fn line_in(stack: &str, file: &str) -> Option<usize> {
+    let (_, place) = stack.split_once(file)?;
+    place.split(':').nth(1)?.parse::<usize>().ok()?.checked_sub(HEADER_LINES)
 }
 
 /// Rejects `import()` when it runs and no sooner, since libraries try it and fall back.

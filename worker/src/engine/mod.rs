@@ -75,7 +75,7 @@ pub fn boot() -> JsRuntime {
 fn boot_with(limits: v8::CreateParams) -> JsRuntime {
     JsRuntime::new(RuntimeOptions {
         startup_snapshot: Some(SNAPSHOT),
-        extensions: vec![worker::init()],
+        extensions: vec![switchboard_web_globals::web::init(), worker::init()],
         module_loader: Some(Rc::new(compile::NoImports)),
         create_params: Some(limits),
         ..RuntimeOptions::default()
