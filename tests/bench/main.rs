@@ -2,12 +2,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+mod fetch;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../e2e/harness.rs"]
 mod harness;
 mod measure;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../e2e/servers.rs"]
+mod servers;
 
-const SUITES: &[(&str, fn())] = &[("calls", calls::run)];
+const SUITES: &[(&str, fn())] = &[("calls", calls::run), ("fetch", fetch::run)];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

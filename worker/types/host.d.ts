@@ -27,6 +27,11 @@ declare module "switchboard" {
     progress(message: string, amounts?: { done?: number; total?: number }): void;
     /** Records the event `<plugin>.<name>`. Needs the `emit` capability. */
     emit(name: string, payload?: unknown): Promise<void>;
+    /**
+     * The web's `fetch`, for the hosts in the manifest's `network`, with its `credentials` attached. A refusal or a
+     * network failure throws a `HostError`. Pass it to libraries as their `fetch` option. Needs the `fetch` capability.
+     */
+    fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
     /** Needs the `secrets` capability. */
     readonly secrets: Secrets;
     /** Needs the `storage` capability. */
