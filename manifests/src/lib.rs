@@ -3,6 +3,7 @@
 //! Invariant: nothing here does I/O.
 
 mod capability;
+mod change;
 mod check;
 mod command;
 mod credential;
@@ -13,7 +14,9 @@ mod name;
 mod network;
 mod package;
 mod platform;
+mod preview;
 mod problem;
+mod rights;
 mod schema;
 mod secret;
 mod suggest;
@@ -21,6 +24,7 @@ mod template;
 pub mod text;
 
 pub use capability::Capability;
+pub use change::Change;
 pub use command::Command;
 pub use credential::{Attachment, Basic, Credential, OAuth2, OAuthFlow};
 pub use manifest::{Config, Manifest};
@@ -28,7 +32,9 @@ pub use name::{InstanceId, Name};
 pub use network::{AddressClass, Endpoint, HostPattern, Network, Reach, ReadRequest, UrlPattern, normalize_host};
 pub use package::{Digest, Package};
 pub use platform::Platform;
+pub use preview::Preview;
 pub use problem::{Problem, Problems};
+pub use rights::{Right, Rights};
 pub use schema::Schema;
 pub use secret::SecretNote;
 pub use suggest::nearest;

@@ -38,17 +38,25 @@ impl Package {
 
     /// The checked manifest, once the files that it names are known to be here.
     pub fn manifest(&self) -> Result<Manifest, Problems> {
-        let missing = |file: &str| Problems::one("", format!("the plugin has no {file}"));
-        let bytes = self.files.get(Self::MANIFEST_FILE).ok_or_else(|| missing(Self::MANIFEST_FILE))?;
-        if let Some(path) = self.files.keys().find(|path| !Self::is_safe_path(path)) {
-            return Err(Problems::one("", format!("the path {path:?} does not stay inside the plugin")));
+        let bytes = self.files.get(Self::MANIFEST_FILE);
+        let manifest = Manifest::parse(bytes.ok_or_else(|| Problems::one("", "the plugin has no manifest.json"))?)?;
+        self.check_files(&manifest).map(|()| manifest)
+    }
+
+    /// Checks that every path is safe, and that the files that its manifest names are here as text.
+    pub fn check_files(&self, manifest: &Manifest) -> Result<(), Problems> {
+        let mut problems = Problems::default();
+        for path in self.files.keys().filter(|path| !Self::is_safe_path(path)) {
+            problems.add(path, "this path does not stay inside the plugin");
         }
-        let manifest = Manifest::parse(bytes)?;
-        for file in manifest.files() {
-            let bytes = self.files.get(file).ok_or_else(|| missing(file))?;
-            crate::json::text(bytes).map_err(|problems| Problems::one(file, problems.to_string()))?;
+        for path in manifest.files() {
+            match self.files.get(path).map(|bytes| crate::json::text(bytes)) {
+                None => problems.add(path, "the plugin has no such file: build it, or correct its path"),
+                Some(Err(inner)) => problems.add_under(path, inner),
+                Some(Ok(_)) => {}
+            }
         }
-        Ok(manifest)
+        problems.into_result()
     }
 
     /// Whether a path stays inside a package, and has no other spelling.

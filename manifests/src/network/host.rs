@@ -161,7 +161,7 @@ impl HostPattern {
         }
     }
 
-    pub(crate) fn config_key(&self) -> Option<&str> {
+    pub fn config_key(&self) -> Option<&str> {
         match self {
             Self::Fixed(_) => None,
             Self::Config(key) => Some(key),

@@ -1,0 +1,43 @@
+//! What an update changes, and what it widens.
+
+use crate::{Manifest, Rights};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Change {
+    pub gained: Rights,
+    pub lost: Rights,
+    /// Commands that were writes. As reads they would slip past `policy readonly` and `policy ask`.
+    pub now_reads: Vec<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    /// Commands whose description, schemas or anything else differs.
+    pub altered: Vec<String>,
+    pub settings_altered: bool,
+}
+
+impl Change {
+    pub fn between(old: &Manifest, new: &Manifest) -> Self {
+        let (had, has) = (Rights::of(old), Rights::of(new));
+        let mut change = Self {
+            gained: has.beyond(&had),
+            lost: had.beyond(&has),
+            removed: old.commands.keys().filter(|name| !new.commands.contains_key(*name)).cloned().collect(),
+            settings_altered: old.config != new.config,
+            ..Self::default()
+        };
+        for (name, command) in &new.commands {
+            match old.commands.get(name) {
+                None => change.added.push(name.clone()),
+                Some(before) if before.write && !command.write => change.now_reads.push(name.clone()),
+                Some(before) if before != command => change.altered.push(name.clone()),
+                Some(_) => {}
+            }
+        }
+        change
+    }
+
+    /// Whether the operator has to be asked again.
+    pub fn widens(&self) -> bool {
+        !self.gained.is_empty() || !self.now_reads.is_empty()
+    }
+}
