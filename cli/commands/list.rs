@@ -3,6 +3,7 @@
 use serde::Serialize;
 use switchboard_caps::{Result, control::PluginSummary, text::listed};
 
+use super::registry::Registries;
 use crate::{
     call::signature::summary,
     daemon::{Connection, ask, context},
@@ -23,7 +24,10 @@ impl<'a> From<&'a PluginSummary> for Listed<'a> {
 }
 
 pub async fn run(json: bool) -> Result<()> {
-    print(&ask(Connection::open().await?.caller().plugins(context())).await?, json);
+    let connection = Connection::open().await?;
+    let plugins = ask(connection.caller().plugins(context())).await?;
+    print(&plugins, json);
+    Registries::of(&connection).warn_of_withdrawals(&plugins);
     Ok(())
 }
 

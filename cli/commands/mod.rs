@@ -8,11 +8,13 @@ mod config;
 mod daemon;
 mod events;
 mod info;
+mod install;
 mod instance;
 mod list;
 mod login;
 mod logs;
 mod policy;
+mod registry;
 mod search;
 mod secrets;
 mod settings;
@@ -50,6 +52,15 @@ enum BuiltIn {
     Info { plugin: String },
     /// Say whether you are an operator or a mere caller
     Whoami,
+    /// Install a plugin by name or from a path, after a preview of what it can do
+    Install(install::Command),
+    /// Update plugins, asking again if one would gain rights
+    Update(install::update::Command),
+    /// Remove a plugin, and keep its data unless --purge
+    Uninstall(install::uninstall::Command),
+    /// Add and search registries of plugins, or publish one
+    #[command(subcommand)]
+    Registry(Box<registry::Command>),
     /// Let a plugin run
     Enable { plugin: String },
     /// Refuse every call to a plugin, and keep its data
@@ -117,6 +128,10 @@ async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
         BuiltIn::List => list::run(json).await,
         BuiltIn::Info { plugin } => info::run(plugin, json).await,
         BuiltIn::Whoami => whoami::run(json).await,
+        BuiltIn::Install(command) => install::run(command, json).await,
+        BuiltIn::Update(command) => install::update::run(command, json).await,
+        BuiltIn::Uninstall(command) => install::uninstall::run(command, json).await,
+        BuiltIn::Registry(command) => registry::run(*command, json).await,
         BuiltIn::Enable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: false }, json).await,
         BuiltIn::Disable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: true }, json).await,
         BuiltIn::Instance(command) => instance::run(command, json).await,
