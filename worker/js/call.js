@@ -1,7 +1,7 @@
 // The life of one call: its requests to the broker, its signal and its one answer.
 
 import { core } from "ext:core/mod.js";
-import { HostError, toWire } from "ext:worker/errors.js";
+import { HostError, logLine, toWire } from "ext:worker/errors.js";
 
 /** @import { Outcome, WireError } from "ext:core/mod.js" */
 
@@ -55,6 +55,11 @@ export class Call {
    */
   async request(service, method, parameters, { signal, finish } = {}) {
     signal?.throwIfAborted();
+    if (this.ended && core.getAsyncContext() === this) {
+      // An error here would spin a background loop that catches and tries again. No answer stops it.
+      logLine(`A request (${service}.${method}) was dropped, because its call had ended`);
+      return new Promise(() => {});
+    }
     const id = (lastRequestId = (lastRequestId + 1) >>> 0);
     const answering = core.ops.op_request(this.#id, id, { [service]: { [method]: parameters } });
     const abort = () => core.ops.op_abort_request(id);

@@ -1,5 +1,7 @@
 // Values as JSON text, with files beside it. What JSON would quietly lose is an error.
 
+import { Blob, File, adoptBytes, blobBytes } from "ext:web/blob.js";
+
 /** @import { Payload } from "ext:core/mod.js" */
 
 /** Objects that JSON holds in full. */
@@ -78,19 +80,17 @@ function unfit(what, found, pointer, advice) {
 /**
  * A command's result, with each `Blob` and `File` taken out of it.
  * @param {unknown} result
- * @returns {Payload | Promise<Payload>}
+ * @returns {Payload}
  */
 export function toPayload(result) {
-  /** @type {{ blob: Blob, pointer: string, name: string }[]} */
-  const found = [];
+  /** @type {Payload["files"]} */
+  const files = [];
   const json = toJson(result, "the result", (blob, pointer) => {
     const name = blob instanceof File ? blob.name : "";
-    found.push({ blob, pointer, name });
+    files.push({ pointer, name, mediaType: blob.type, bytes: blobBytes(blob) });
     return name;
   });
-  if (found.length === 0) return { json, files: [] };
-  const files = found.map(async ({ blob, ...file }) => ({ ...file, mediaType: blob.type, bytes: await blob.bytes() }));
-  return Promise.all(files).then((files) => ({ json, files }));
+  return { json, files };
 }
 
 /**
@@ -105,7 +105,7 @@ export function fromPayload({ json, files }) {
     const key = path.pop() ?? "";
     const holder = path.reduce(own, root);
     if (typeof own(holder, key) !== "string") throw new TypeError(`no file belongs at ${pointer} in the arguments`);
-    holder[key] = new File([bytes], name, { type: mediaType });
+    holder[key] = adoptBytes(new File([], name, { type: mediaType }), bytes);
   }
   return root[""];
 }

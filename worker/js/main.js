@@ -28,16 +28,27 @@ function startWorker() {
 }
 
 async function takeJobs() {
-  // The job is gone from this frame before the next wait, and its source or files with it.
-  while (await core.ops.op_next_job().then(take));
+  // No variable here holds a job, so its source or files are not kept through the next wait.
+  for (;;) await core.ops.op_next_job().then(take);
 }
 
-/** @param {import("ext:core/mod.js").Job | null} job */
+/** @param {import("ext:core/mod.js").Job} job */
 function take(job) {
-  if (job?.kind === "invoke") begin(job.id, "Invoke", (call) => invoke(call, job));
-  else if (job?.kind === "load") begin(job.id, "Load", () => load(job));
-  else if (job) running.get(job.id)?.cancel();
-  return job !== null;
+  switch (job.kind) {
+    case "load":
+      return begin(job.id, "Load", () => load(job));
+    case "invoke":
+      return begin(job.id, "Invoke", (call) => invoke(call, job));
+    case "cancel":
+      return running.get(job.id)?.cancel();
+    case "idle":
+      // What a call left behind may have set more timers as it was being stopped.
+      return cancelIdleTimers();
+  }
+}
+
+function cancelIdleTimers() {
+  if (running.size === 0) cancelTimers();
 }
 
 /**
@@ -49,7 +60,7 @@ function take(job) {
 function begin(id, method, work) {
   const call = new Call(id, (outcome) => {
     running.delete(id);
-    if (running.size === 0) cancelTimers();
+    cancelIdleTimers();
     core.ops.op_answer(id, { [method]: outcome });
   });
   running.set(id, call);

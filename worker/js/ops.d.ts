@@ -20,13 +20,13 @@ declare module "ext:core/mod.js" {
     op_check_code(code: string): void;
     op_compile_plugin(file: string, source: string): () => (meta: { url: string }) => Promise<any>;
     op_milliseconds(text: string): number;
-    op_next_job(): Promise<Job | null>;
+    op_next_job(): Promise<Job>;
     op_out_of_memory(): WireError;
     op_request(call: number, id: number, request: object): Promise<Outcome>;
     op_void_async_deferred(): Promise<void>;
   }
 
-  export type Job = LoadJob | InvokeJob | { kind: "cancel"; id: number };
+  export type Job = LoadJob | InvokeJob | { kind: "cancel"; id: number } | { kind: "idle" };
 
   export interface LoadJob {
     kind: "load";
@@ -46,7 +46,7 @@ declare module "ext:core/mod.js" {
 
   export interface Payload {
     json: string;
-    files: { pointer: string; name: string; mediaType: string; bytes: Uint8Array<ArrayBuffer> }[];
+    files: { pointer: string; name: string; mediaType: string; bytes: Uint8Array }[];
   }
 
   /** A Rust `Result`. */

@@ -20,7 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::frame_bytes;
 use crate::memory;
 
-/// How long the queue stays empty before freed memory goes back to the system.
+/// How long a worker has no call before it counts as idle, and tidies up.
 const QUIET: Duration = Duration::from_millis(100);
 
 /// The sending end of the queue, which the channel's bound on requests in flight keeps short.
@@ -28,7 +28,10 @@ const QUIET: Duration = Duration::from_millis(100);
 pub struct Jobs(mpsc::UnboundedSender<(Job, Option<Call>)>);
 
 /// The receiving end. JavaScript waits for one job at a time.
-struct Queue(mpsc::UnboundedReceiver<(Job, Option<Call>)>);
+struct Queue {
+    receiver: mpsc::UnboundedReceiver<(Job, Option<Call>)>,
+    tidied: bool,
+}
 
 /// What JavaScript sees of a request. `js/ops.d.ts` has its twin.
 #[derive(Serialize)]
@@ -37,6 +40,7 @@ pub enum Job {
     Load { id: u32, file: String, source: String },
     Invoke { id: u32, command: String, args: Payload, config: Json, time_zone: String },
     Cancel { id: u32 },
+    Idle,
 }
 
 /// What JavaScript does not see.
@@ -53,7 +57,7 @@ pub struct Calls(HashMap<u32, Call>);
 impl Jobs {
     pub(super) fn attach(state: &mut OpState) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        state.put(Queue(receiver));
+        state.put(Queue { receiver, tidied: false });
         state.put(Calls::default());
         Self(sender)
     }
@@ -95,6 +99,25 @@ impl Drop for CancelOnDrop<'_> {
     }
 }
 
+impl Queue {
+    async fn next(&mut self, is_idle: impl Fn() -> bool) -> (Job, Option<Call>) {
+        loop {
+            tokio::select! {
+                biased;
+                next = self.receiver.recv() => {
+                    self.tidied = false;
+                    return next.expect("the service lasts as long as the process");
+                }
+                () = tokio::time::sleep(QUIET), if !self.tidied => self.tidied = is_idle(),
+            }
+            if self.tidied {
+                memory::release();
+                return (Job::Idle, None);
+            }
+        }
+    }
+}
+
 impl Calls {
     /// `None` once the call is answered.
     pub fn handles(&self, id: u32) -> Option<&Handles> {
@@ -104,20 +127,13 @@ impl Calls {
 
 #[op2]
 #[serde]
-pub async fn op_next_job(state: Rc<RefCell<OpState>>) -> Option<Job> {
-    let Queue(mut queue) = state.borrow_mut().take();
-    let next = match tokio::time::timeout(QUIET, queue.recv()).await {
-        Ok(next) => next,
-        Err(_quiet) => {
-            memory::release();
-            queue.recv().await
-        }
-    };
+pub async fn op_next_job(state: Rc<RefCell<OpState>>) -> Job {
+    let mut queue: Queue = state.borrow_mut().take();
+    let (job, call) = queue.next(|| state.borrow().borrow::<Calls>().0.is_empty()).await;
     let mut state = state.borrow_mut();
-    state.put(Queue(queue));
-    let (job, call) = next?;
+    state.put(queue);
     state.borrow_mut::<Calls>().0.extend(call.map(|call| (call.id, call)));
-    Some(job)
+    job
 }
 
 #[op2]

@@ -9,6 +9,7 @@ use std::{
     env,
     fs::{self, Permissions},
     io::{self, Read},
+    net::Shutdown,
     os::{
         fd::OwnedFd,
         unix::{
@@ -17,7 +18,7 @@ use std::{
             process::{CommandExt, ExitStatusExt},
         },
     },
-    process::{Command, ExitStatus},
+    process::{Child, Command, ExitStatus},
 };
 
 use nix::unistd::{geteuid, getppid};
@@ -55,6 +56,7 @@ fn main() {
     stray_output_goes_to_the_log();
     if ON_LINUX {
         a_worker_refuses_a_stray_variable();
+        a_worker_is_not_dumpable();
     }
     if geteuid().is_root() {
         run_again_as_nobody();
@@ -81,7 +83,7 @@ fn probe(place: &str, name: &str) -> ! {
 }
 
 fn succeeds(place: &str, name: &str) -> bool {
-    let ended = Ended::of(as_a_worker([place, name]));
+    let ended = Started::of(as_a_worker([place, name])).end();
     assert!(ended.log.starts_with(TRYING), "{name} never began: {ended:?}");
     let refused = ended.status.code() == Some(EXIT_REFUSED) || ended.status.signal() == Some(libc::SIGSYS);
     assert!(refused || ended.status.success(), "{name} broke: {ended:?}");
@@ -89,7 +91,7 @@ fn succeeds(place: &str, name: &str) -> bool {
 }
 
 fn stray_output_goes_to_the_log() {
-    let [free, jailed] = [FREE, JAILED].map(|place| Ended::of(as_a_worker([place, PERMITTED[0].0])));
+    let [free, jailed] = [FREE, JAILED].map(|place| Started::of(as_a_worker([place, PERMITTED[0].0])).end());
     assert_eq!(free.host_channel, "stray output\n");
     assert!(jailed.host_channel.is_empty() && jailed.log.contains("stray output"), "{jailed:?}");
     passed("stray_output_goes_to_the_log");
@@ -98,15 +100,29 @@ fn stray_output_goes_to_the_log() {
 /// With nothing to read, a worker that started well ends well.
 fn a_worker_refuses_a_stray_variable() {
     let worker = || as_a_worker([ROLE, Json::of(&Settings::default()).as_str()]);
-    let clean = Ended::of(worker());
+    let clean = Started::of(worker()).end();
     assert!(clean.status.success() && clean.log.is_empty(), "{clean:?}");
 
     let mut command = worker();
     command.env("TOKEN", "private");
-    let stray = Ended::of(command);
+    let stray = Started::of(command).end();
     assert_eq!(stray.status.code(), Some(EXIT_NO_JAIL));
     assert_eq!(stray.log, "the worker could not start: it inherited TOKEN\n");
     passed("a_worker_refuses_a_stray_variable");
+}
+
+/// The kernel gives root the `/proc` files of a process that is not dumpable, so only another user can tell.
+fn a_worker_is_not_dumpable() {
+    if geteuid().is_root() {
+        return;
+    }
+    for (place, readable) in [(FREE, true), (JAILED, false)] {
+        let mut started = Started::of(as_a_worker([place, "wait_for_the_broker"]));
+        started.log.read_exact(&mut [0; TRYING.len()]).unwrap();
+        assert_eq!(fs::read(format!("/proc/{}/environ", started.child.id())).is_ok(), readable);
+        started.end();
+    }
+    passed("a_worker_is_not_dumpable");
 }
 
 /// The build's folder may be closed to other users, so a copy runs.
@@ -132,6 +148,15 @@ fn as_a_worker(args: [&str; 2]) -> Command {
     command
 }
 
+/// A process, and the broker's ends of its sockets.
+struct Started {
+    child: Child,
+    commands: UnixStream,
+    host: UnixStream,
+    log: UnixStream,
+    _folder: tempfile::TempDir,
+}
+
 #[derive(Debug)]
 struct Ended {
     status: ExitStatus,
@@ -139,17 +164,19 @@ struct Ended {
     log: String,
 }
 
-impl Ended {
+impl Started {
     fn of(mut command: Command) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join(CANARY), "private").unwrap();
         let [(commands, stdin), (host, stdout), (log, stderr)] = [(); 3].map(|()| UnixStream::pair().unwrap());
-        commands.shutdown(std::net::Shutdown::Write).unwrap();
         command.stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).stderr(OwnedFd::from(stderr));
-        let status = command.current_dir(&folder).status().unwrap();
-        // It holds the far ends open.
-        drop(command);
-        Self { status, host_channel: read_all(host), log: read_all(log) }
+        Self { child: command.current_dir(&folder).spawn().unwrap(), commands, host, log, _folder: folder }
+    }
+
+    fn end(mut self) -> Ended {
+        // It may have ended already, which some systems report as an error.
+        let _ = self.commands.shutdown(Shutdown::Write);
+        Ended { status: self.child.wait().unwrap(), host_channel: read_all(self.host), log: read_all(self.log) }
     }
 }
 

@@ -18,6 +18,7 @@ pub type Probe = (&'static str, fn(parent: Pid) -> bool);
 /// These must work in the jail too, or a failure below would prove nothing.
 pub const PERMITTED: &[Probe] = &[
     ("map_plain_memory", |_| map(1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE).is_some()),
+    ("wait_for_the_broker", |_| std::io::read_to_string(std::io::stdin()).is_ok()),
     ("write_to_the_log", |_| write_to(STDERR_FILENO)),
 ];
 
