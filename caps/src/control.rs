@@ -116,6 +116,8 @@ pub struct CallOptions {
     pub wait: Option<Duration>,
     pub dry_run: bool,
     pub idempotency_key: Option<String>,
+    /// A result that has both forms comes as text for a reader, not as data.
+    pub prefers_text: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -30,6 +30,11 @@ pub trait Provider: Send + Sync {
 
     /// Ends whatever is kept for an instance: it was disabled, paused, changed or removed.
     fn release(&self, _instance: &InstanceId) {}
+
+    /// Called instead of [`Provider::release`] when `manifest` has replaced another from the same source.
+    fn updated(&self, instance: &InstanceId, _manifest: &Manifest) {
+        self.release(instance);
+    }
 }
 
 /// A provider's state for one call.
@@ -54,6 +59,10 @@ pub trait Scope: Send + Sync {
     fn config(&self) -> &Map<String, Value>;
     fn settings(&self) -> &Arc<Settings>;
     fn deadline(&self) -> Instant;
+    /// Whether a result that has both forms should be text for a reader, not data.
+    fn prefers_text(&self) -> bool {
+        false
+    }
     /// The daemon's own TCP port, which nothing may connect to.
     fn own_port(&self) -> Option<u16>;
 

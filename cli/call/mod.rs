@@ -115,6 +115,7 @@ pub async fn command_line(
         return Ok(());
     }
 
+    options.call.prefers_text = !options.json && options.jq.is_none() && !options.all;
     let invocation = Invocation { connection, inputs: Inputs::new(connection), target, options: &options };
     let printer = Printer::new(&options)?;
     let arguments = arguments::gather(&invocation.inputs, &flags, given, options.args.as_deref()).await?;

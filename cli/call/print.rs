@@ -1,5 +1,6 @@
 //! Prints a call's result as its flags ask.
 
+use serde_json::value::RawValue;
 use switchboard_caps::{Error, Json, Payload, Result, control::Reply, text::harmless_line};
 
 use super::{excerpt::Excerpt, folder::Folder, jq::Filter, options::Options};
@@ -36,7 +37,8 @@ impl Printer {
     }
 
     pub fn reply(mut self, Reply { result, audit }: Reply) -> Result<()> {
-        let printed = self.unpack(result).and_then(|json| self.whole(json));
+        let as_lines = !self.sink.json && self.filter.is_none() && is_text_with_files(&result);
+        let printed = self.unpack(result).and_then(|json| if as_lines { self.lines(&json) } else { self.whole(json) });
         self.finish().and(printed).map_err(|error| Error { audit: Some(audit), ..error })
     }
 
@@ -62,6 +64,10 @@ impl Printer {
         Ok(())
     }
 
+    fn lines(&mut self, array: &Json) -> Result<()> {
+        array.parse::<Vec<Box<RawValue>>>()?.iter().try_for_each(|part| self.sink.filtered(part.get()))
+    }
+
     fn whole(&mut self, json: Json) -> Result<()> {
         let Some(filter) = &self.filter else { return self.sink.whole(json) };
         // The call may have been a write, which cannot be repeated for the sake of a better filter.
@@ -72,6 +78,12 @@ impl Printer {
             }
         })
     }
+}
+
+/// Whether a result is a list of texts with files among them, which reads best a part to a line.
+fn is_text_with_files(result: &Payload) -> bool {
+    let files = result.files.len();
+    files > 0 && result.json.parse::<Vec<String>>().is_ok_and(|parts| parts.len() > files)
 }
 
 impl Sink {

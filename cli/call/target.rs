@@ -6,7 +6,10 @@ use switchboard_caps::{
 };
 use switchboard_manifests::Command;
 
-use crate::daemon::{Connection, ask, context};
+use crate::{
+    commands::mcp::pins::explain_unknown,
+    daemon::{Connection, ask, context},
+};
 
 pub struct Target {
     pub instance: String,
@@ -19,7 +22,10 @@ pub struct Target {
 
 impl Target {
     pub async fn find(connection: &Connection, instance: &str, command: &str) -> Result<Self> {
-        Self::of(ask(connection.caller().command(context(), instance.into(), command.into())).await?)
+        match ask(connection.caller().command(context(), instance.into(), command.into())).await {
+            Err(error) if error.code == Code::UnknownCommand => Err(explain_unknown(connection, instance, error).await),
+            found => Self::of(found?),
+        }
     }
 
     pub fn of(detail: CommandDetail) -> Result<Self> {

@@ -13,6 +13,7 @@ mod instance;
 mod list;
 mod login;
 mod logs;
+pub mod mcp;
 mod policy;
 mod registry;
 mod search;
@@ -56,6 +57,9 @@ enum BuiltIn {
     Install(install::Command),
     /// Update plugins, asking again if one would gain rights
     Update(install::update::Command),
+    /// Use MCP servers as plugins
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Remove a plugin, and keep its data unless --purge
     Uninstall(install::uninstall::Command),
     /// Add and search registries of plugins, or publish one
@@ -129,10 +133,14 @@ async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
         BuiltIn::Info { plugin } => info::run(plugin, json).await,
         BuiltIn::Whoami => whoami::run(json).await,
         BuiltIn::Install(command) => install::run(command, json).await,
+        BuiltIn::Mcp(command) => mcp::run(command, json).await,
         BuiltIn::Update(command) => install::update::run(command, json).await,
         BuiltIn::Uninstall(command) => install::uninstall::run(command, json).await,
         BuiltIn::Registry(command) => registry::run(*command, json).await,
-        BuiltIn::Enable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: false }, json).await,
+        BuiltIn::Enable { plugin } => {
+            mcp::pins::before_enable(&plugin).await?;
+            policy::apply(plugin, PolicyChange::Disabled { on: false }, json).await
+        }
         BuiltIn::Disable { plugin } => policy::apply(plugin, PolicyChange::Disabled { on: true }, json).await,
         BuiltIn::Instance(command) => instance::run(command, json).await,
         BuiltIn::Config(command) => config::run(command, json).await,

@@ -13,6 +13,8 @@ pub struct Change {
     /// Commands whose description, schemas or anything else differs.
     pub altered: Vec<String>,
     pub settings_altered: bool,
+    /// How the pinned tools of its MCP server differ, a line for each difference.
+    pub tools: Vec<String>,
 }
 
 impl Change {
@@ -23,6 +25,7 @@ impl Change {
             lost: had.beyond(&has),
             removed: old.commands.keys().filter(|name| !new.commands.contains_key(*name)).cloned().collect(),
             settings_altered: old.config != new.config,
+            tools: crate::mcp::preview::changed_tools(old, new),
             ..Self::default()
         };
         for (name, command) in &new.commands {
@@ -38,6 +41,6 @@ impl Change {
 
     /// Whether the operator has to be asked again.
     pub fn widens(&self) -> bool {
-        !self.gained.is_empty() || !self.now_reads.is_empty()
+        !self.gained.is_empty() || !self.now_reads.is_empty() || !self.tools.is_empty()
     }
 }

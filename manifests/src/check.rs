@@ -28,6 +28,7 @@ pub(crate) fn manifest(manifest: &Manifest, problems: &mut Problems) {
     }
     network(manifest, problems);
     credentials(manifest, problems);
+    crate::mcp::check::manifest(manifest, problems);
     for (name, command) in &manifest.commands {
         self::command(name, command, problems);
     }
@@ -129,7 +130,7 @@ pub(crate) fn reachable(manifest: &Manifest, field: &str, host: &HostPattern, pr
     }
 }
 
-fn setting_exists(manifest: &Manifest, field: &str, key: &str, problems: &mut Problems) {
+pub(crate) fn setting_exists(manifest: &Manifest, field: &str, key: &str, problems: &mut Problems) {
     let settings = manifest.config.as_ref().map(Schema::property_names).unwrap_or_default();
     if !settings.contains(&key) {
         problems.add(field, unknown("property of `config`", key, settings));

@@ -145,7 +145,7 @@ impl Attachment {
     }
 }
 
-fn is_attachable_header(name: &str) -> bool {
+pub(crate) fn is_attachable_header(name: &str) -> bool {
     let is_token = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     is_token && !RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str())
 }

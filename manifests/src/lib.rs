@@ -10,6 +10,7 @@ mod credential;
 mod fields;
 pub mod json;
 mod manifest;
+pub mod mcp;
 mod name;
 mod network;
 mod package;

@@ -11,7 +11,7 @@ use crate::{
     Capability, Command, Credential, Endpoint, HostPattern, Name, Network, OAuth2, Platform, Problems, ReadRequest,
     Schema, SecretNote, check,
     fields::Fields,
-    json,
+    json, mcp,
     text::{harmless_line, listed},
 };
 
@@ -41,6 +41,8 @@ pub struct Manifest {
     pub secrets: BTreeMap<String, SecretNote>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcp: Option<mcp::Server>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<Schema>,
     #[serde(default)]
@@ -84,6 +86,7 @@ impl Manifest {
             credentials: fields.objects("credentials", Credential::read),
             secrets: fields.named("secrets", SecretNote::read),
             main: fields.or_default("main"),
+            mcp: fields.object("mcp", mcp::Server::read),
             config: fields.or_default("config"),
             commands: fields.named("commands", Command::read),
         })
@@ -91,7 +94,7 @@ impl Manifest {
 
     /// The package's JavaScript file. `None` when a provider answers the commands itself.
     pub fn entry_file(&self) -> Option<&str> {
-        let main = self.main.as_deref().unwrap_or("dist/plugin.js");
+        let main = self.main.as_deref().or(self.mcp.is_none().then_some("dist/plugin.js"))?;
         Some(main.strip_prefix("./").unwrap_or(main))
     }
 
@@ -127,12 +130,16 @@ impl Manifest {
     /// The secrets that the broker attaches or holds for this plugin, which it must never read.
     pub fn attached_secrets(&self) -> BTreeSet<String> {
         let tokens = self.oauth2().map(|_| OAuth2::TOKENS_SECRET);
-        self.credentials.iter().flat_map(Credential::secrets).chain(tokens).map(String::from).collect()
+        let remote = self.mcp.iter().filter(|server| server.url.is_some());
+        let login = remote.flat_map(|_| [OAuth2::TOKENS_SECRET, mcp::Login::CLIENT_SECRET]);
+        let for_server = self.mcp.iter().flat_map(mcp::Server::secrets).chain(login);
+        let for_requests = self.credentials.iter().flat_map(Credential::secrets).chain(tokens);
+        for_requests.chain(for_server).map(String::from).collect()
     }
 
     /// Every secret that the manifest names for the operator to set.
     pub fn known_secrets(&self) -> BTreeSet<String> {
-        let attached = self.attached_secrets().into_iter().filter(|key| key != OAuth2::TOKENS_SECRET);
+        let attached = self.attached_secrets().into_iter().filter(|key| crate::secret::is_key(key));
         attached.chain(self.secrets.keys().cloned()).collect()
     }
 

@@ -28,6 +28,7 @@ enum Topic {
     Commands,
     Capabilities,
     Hosts,
+    Server,
     Credentials,
     Secrets,
     Widens,
@@ -45,6 +46,9 @@ impl Preview {
         let rights = Rights::of(manifest);
         preview.rights(&rights, Topic::of);
         rights.iter().filter_map(warning).for_each(|line| preview.warn(line));
+        if manifest.entry_file().is_none() && manifest.mcp.as_ref().is_some_and(|server| server.pins.is_none()) {
+            preview.add(Topic::Commands, "The server's tools, as they are when you enable it");
+        }
         for (topic, nothing) in [
             (Topic::Capabilities, "None: it can only compute"),
             (Topic::Hosts, "None declared"),
@@ -120,6 +124,7 @@ impl Preview {
 
     fn widening(&mut self, change: &Change) {
         self.rights(&change.gained, |_| Topic::Widens);
+        change.tools.iter().for_each(|line| self.add(Topic::Changes, line));
         if !change.now_reads.is_empty() {
             let why = "No longer marked as writes, so `policy readonly` and approvals for writes would not stop them";
             self.add(Topic::Widens, format!("{why}: {}", change.now_reads.join(", ")));
@@ -165,6 +170,7 @@ impl Topic {
             Right::Connect(_) | Right::ReadRequest(_) => Self::Hosts,
             Right::Credential { .. } | Right::Login(_) => Self::Credentials,
             Right::ReadSecret(_) => Self::Secrets,
+            Right::RunServer(_) | Right::UseServer(_) | Right::GiveServer(_) => Self::Server,
             Right::Write(_) => Self::Commands,
         }
     }
@@ -176,6 +182,7 @@ impl Topic {
             Self::Commands => "Commands",
             Self::Capabilities => "Capabilities",
             Self::Hosts => "Hosts",
+            Self::Server => "MCP server",
             Self::Credentials => "Credentials, which Switchboard attaches and the plugin cannot read",
             Self::Secrets => "Secrets that it can read",
             Self::Widens => "NEW RIGHTS",
@@ -198,6 +205,9 @@ fn describe(right: &Right) -> String {
         Right::Credential { host, what, place } => format!("Send {what} to {host}, in {place}"),
         Right::Login(terms) => format!("Log in with {terms}"),
         Right::ReadSecret(key) => format!("Read the secret `{key}`"),
+        Right::RunServer(server) => format!("Run {server}"),
+        Right::UseServer(url) => format!("Send its calls to {url}"),
+        Right::GiveServer(what) => format!("Give the server {what}"),
         Right::Write(command) => format!("Can write: {command}"),
     }
 }
@@ -206,6 +216,9 @@ fn warning(right: &Right) -> Option<String> {
     match right {
         Right::Capability(capability) if capability.is_host() => {
             Some(format!("It can {}", capability_in_words(*capability)))
+        }
+        Right::RunServer(_) => {
+            Some("Its server runs outside the jail with all your rights: your files, programs and network".into())
         }
         Right::Connect(HostPattern::Fixed(endpoint)) => {
             let class = endpoint.class()?;

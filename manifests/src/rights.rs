@@ -18,6 +18,12 @@ pub enum Right {
     /// Where `switchboard login` signs in, and what it asks for.
     Login(String),
     ReadSecret(String),
+    /// The command line and folder of a local MCP server.
+    RunServer(String),
+    /// The URL of a remote one.
+    UseServer(String),
+    /// A variable, header or secret that the server gets.
+    GiveServer(String),
     /// A command that can write.
     Write(String),
 }
@@ -33,6 +39,7 @@ impl Rights {
         rights.extend(manifest.read_requests.iter().cloned().map(Right::ReadRequest));
         rights.extend(manifest.credentials.iter().flat_map(credential_rights));
         rights.extend(manifest.oauth2().map(login));
+        rights.extend(manifest.mcp.iter().flat_map(crate::mcp::preview::rights));
         if manifest.capabilities.contains(&Capability::Secrets) {
             let attached = manifest.attached_secrets();
             rights
@@ -120,6 +127,9 @@ impl fmt::Display for Right {
             Self::Credential { host, what, place } => write!(f, "send {what} to {host} in {place}"),
             Self::Login(terms) => write!(f, "login {terms}"),
             Self::ReadSecret(key) => write!(f, "read-secret {key}"),
+            Self::RunServer(server) => write!(f, "run-server {server}"),
+            Self::UseServer(url) => write!(f, "use-server {url}"),
+            Self::GiveServer(what) => write!(f, "give-server {what}"),
             Self::Write(command) => write!(f, "write {command}"),
         }
     }

@@ -6,12 +6,13 @@ mod fetch;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../e2e/harness.rs"]
 mod harness;
+mod mcp;
 mod measure;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../e2e/servers.rs"]
 mod servers;
 
-const SUITES: &[(&str, fn())] = &[("calls", calls::run), ("fetch", fetch::run)];
+const SUITES: &[(&str, fn())] = &[("calls", calls::run), ("mcp", mcp::run), ("fetch", fetch::run)];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -32,6 +32,8 @@ declare module "switchboard" {
      * network failure throws a `HostError`. Pass it to libraries as their `fetch` option. Needs the `fetch` capability.
      */
     fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
+    /** Needs the `mcp` capability, and the manifest's `mcp` field. */
+    readonly mcp: Mcp;
     /** Needs the `secrets` capability. */
     readonly secrets: Secrets;
     /** Needs the `storage` capability. */
@@ -39,6 +41,19 @@ declare module "switchboard" {
     /** Needs the `timers` capability. */
     readonly timers: Timers;
   }
+
+  /** The plugin's own MCP server. Results are as the protocol defines them, and lists hold every page. */
+  export interface Mcp {
+    /** Calls a pinned tool, which is a write unless it has `readOnlyHint: true`. A result with `isError` throws. */
+    callTool(name: string, args?: object): Promise<{ content: McpObject[]; structuredContent?: any }>;
+    listResources(): Promise<McpObject[]>;
+    listResourceTemplates(): Promise<McpObject[]>;
+    readResource(uri: string): Promise<{ contents: McpObject[] }>;
+    listPrompts(): Promise<McpObject[]>;
+    getPrompt(name: string, args?: Record<string, string>): Promise<{ description?: string; messages: McpObject[] }>;
+  }
+
+  export type McpObject = Record<string, any>;
 
   export interface Secrets {
     /** The instance's own secret, or `null`. Those that `credentials` name cannot be read. */

@@ -41,6 +41,28 @@ struct ClientKey {
     route: Route,
     tls: bool,
     proxied: bool,
+    redirects: Redirects,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Redirects {
+    None,
+    /// Only those that repeat the request at the same origin, which is the one that was checked.
+    WithinOrigin,
+}
+
+impl Redirects {
+    fn policy(self) -> redirect::Policy {
+        const MAX_HOPS: usize = 3;
+        if self == Self::None {
+            return redirect::Policy::none();
+        }
+        redirect::Policy::custom(|hop| {
+            let repeats = matches!(hop.status().as_u16(), 307 | 308) && hop.previous().len() <= MAX_HOPS;
+            let stays = hop.previous().iter().all(|earlier| earlier.origin() == hop.url().origin());
+            if repeats && stays { hop.follow() } else { hop.stop() }
+        })
+    }
 }
 
 impl Connections {
@@ -100,8 +122,14 @@ impl Egress {
     /// Sends one request, if the rules allow it. A redirect comes back as the response that it is.
     pub async fn send(&self, request: Request, stakes: Stakes) -> Result<Response> {
         let (route, target) = self.route(request.url(), stakes.secret)?;
-        let client = self.client(request.url(), &target, route).await?;
+        let client = self.client(request.url(), &target, route, Redirects::None).await?;
         client.execute(request).await.map_err(|error| failure(&error, &target, stakes.effect))
+    }
+
+    /// A client for a library that sends its own requests. They must all go to the origin of `url`.
+    pub async fn client_for_origin(&self, url: &Url, secret: bool) -> Result<Client> {
+        let (route, target) = self.route(url, secret)?;
+        self.client(url, &target, route, Redirects::WithinOrigin).await
     }
 
     fn route(&self, url: &Url, secret: bool) -> Result<(Route, Endpoint)> {
@@ -133,19 +161,19 @@ impl Egress {
             .hint(format!("`switchboard info {instance}` shows the list; only a new manifest or a setting widens it"))
     }
 
-    async fn client(&self, url: &Url, target: &Endpoint, route: Route) -> Result<Client> {
+    async fn client(&self, url: &Url, target: &Endpoint, route: Route, redirects: Redirects) -> Result<Client> {
         let proxy = transport::proxy_for(url)?.filter(|proxy| !route.local_only && can_reach(proxy, target));
         if proxy.is_some() && target.address().is_none() {
             // The proxy will choose the address, so all that are known here must be acceptable.
             let name = target.host.to_string();
             self.known_addresses(&name).await.into_iter().try_for_each(|address| route.admit(&name, address))?;
         }
-        let key = ClientKey { route, tls: url.scheme() == "https", proxied: proxy.is_some() };
+        let key = ClientKey { route, tls: url.scheme() == "https", proxied: proxy.is_some(), redirects };
         if let Some(client) = self.pool.clients.lock().get(&key) {
             return Ok(client.clone());
         }
         let tls = key.tls || proxy.as_ref().is_some_and(|proxy| proxy.uri().scheme_str() == Some("https"));
-        let builder = transport::builder(tls).await?.redirect(redirect::Policy::none());
+        let builder = transport::builder(tls).await?.redirect(redirects.policy());
         let builder = match &proxy {
             Some(proxy) => transport::through(builder, proxy)?,
             None => builder.no_proxy().dns_resolver(key.route.clone()),
@@ -180,6 +208,14 @@ fn can_reach(proxy: &Intercept, target: &Endpoint) -> bool {
     let is_loopback =
         |place: &Endpoint| place.class() == Some(AddressClass::Loopback) || is_localhost(&place.host.to_string());
     !is_loopback(target) || proxy.uri().host().and_then(|host| host.parse().ok()).is_some_and(|at| is_loopback(&at))
+}
+
+/// Why a request on a client from [`Egress::client_for_origin`] got no answer.
+pub fn broken(error: &reqwest::Error) -> Error {
+    match error.url().and_then(Endpoint::of) {
+        Some(target) => failure(error, &target, Effect::Read),
+        None => Error::new(Code::Unavailable, format!("the connection broke: {}", cause_of(error))),
+    }
 }
 
 fn failure(error: &reqwest::Error, target: &Endpoint, effect: Effect) -> Error {

@@ -1,7 +1,8 @@
 //! HTTP for plugins and for other providers, within an instance's network rules.
 //!
 //! Invariant: whatever a plugin or a server chose leaves through [`Egress::send`], which connects
-//! only to an address that it checked and follows no redirect.
+//! only to an address that it checked and follows no redirect, or through a client that is
+//! held to one checked origin.
 
 mod credentials;
 mod download;
@@ -15,7 +16,7 @@ mod route;
 mod transport;
 mod upload;
 
-pub use egress::{Connections, Egress, Stakes};
+pub use egress::{Connections, Egress, Stakes, broken};
 pub use provider::FetchProvider;
 pub use retry::retry_after;
 pub use transport::{cause_of, operator_client};

@@ -4,6 +4,7 @@
 
 pub mod emit;
 pub mod fetch;
+pub mod mcp;
 pub mod progress;
 pub mod secrets;
 pub mod storage;
@@ -121,4 +122,5 @@ services! {
     Timers(timers::TimersRequest, timers::TimersResponse),
     Secrets(secrets::SecretsRequest, secrets::SecretsResponse),
     Fetch(fetch::FetchRequest, fetch::FetchResponse),
+    Mcp(mcp::McpRequest, mcp::McpResponse),
 }

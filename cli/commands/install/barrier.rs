@@ -2,16 +2,18 @@
 //!
 //! Invariant: the bytes that the daemon stores are those that the preview was made from.
 
+use std::collections::BTreeMap;
+
 use clap::Args;
 use switchboard_caps::{
-    Code, Error, Result,
+    Code, Error, Result, Secret,
     operator::{Install, Source},
 };
-use switchboard_manifests::Manifest;
 use switchboard_registry_tools::Plugin;
 
 use super::review::Review;
 use crate::{
+    commands::mcp::pins,
     daemon::{Connection, ask, context},
     output::{self, prompt},
 };
@@ -24,6 +26,8 @@ pub struct Offer {
     pub source: Source,
     /// What its source knows against it. Any of these makes the barrier ask.
     pub warnings: Vec<String>,
+    /// What the operator gave along with it, to be stored once it is in.
+    pub secrets: BTreeMap<String, Secret>,
 }
 
 #[derive(Args, Clone, Copy, Default)]
@@ -42,27 +46,42 @@ pub enum Ask {
     Always,
     /// Shows what changes, and asks only if something widens.
     IfWider,
+    /// The same, for the installed version with new pins of its MCP server's tools.
+    Repin,
 }
 
 impl Offer {
     pub fn new(plugin: Plugin, source: Source) -> Self {
-        Self { plugin, source, warnings: Vec::new() }
+        Self { plugin, source, warnings: Vec::new(), secrets: BTreeMap::new() }
+    }
+
+    async fn store_secrets(&self, connection: &Connection) -> Result<()> {
+        let (operator, name) = (connection.operator(), &self.plugin.manifest().name);
+        for (key, value) in &self.secrets {
+            ask(operator.set_secret(context(), name.to_string(), key.clone(), Some(value.clone()))).await?;
+            output::notice(format_args!("Stored the secret `{key}`."));
+        }
+        Ok(())
     }
 }
 
 /// Previews an offer, gets consent, installs it and reports the outcome.
 pub async fn admit(connection: &Connection, offer: Offer, consent: Consent, when: Ask, json: bool) -> Result<()> {
-    let (operator, manifest) = (connection.operator(), offer.plugin.manifest());
+    let operator = connection.operator();
+    let installation = ask(operator.installation(context(), offer.plugin.manifest().name.clone())).await?;
+    let offer = pins::carry_over(offer, installation.as_ref())?;
+    let manifest = offer.plugin.manifest();
     let (name, version) = (&manifest.name, &manifest.version);
     manifest.check_platform().map_err(|problems| Error::new(Code::WrongPlatform, problems.to_string()))?;
-    let installation = ask(operator.installation(context(), name.clone())).await?;
     let review = Review::new(&offer, installation.as_ref());
 
     if review.is_reinstall() && ask(operator.package(context(), name.clone(), review.digest.clone())).await.is_ok() {
         review.report(json, "unchanged", None, format!("{name} {version} is already installed."));
-        return Ok(());
+        return offer.store_secrets(connection).await;
     }
-    review.check_version_is_unchanged()?;
+    if when != Ask::Repin {
+        review.check_version_is_unchanged()?;
+    }
 
     let mut preview = review.preview(when, consent);
     if when == Ask::IfWider && !review.is_reinstall() {
@@ -94,19 +113,21 @@ pub async fn admit(connection: &Connection, offer: Offer, consent: Consent, when
         inherit: consent.inherit,
     };
     let enabled = ask(operator.install(context(), install)).await?;
+    offer.store_secrets(connection).await?;
     review.report(json, "installed", Some(enabled), format!("Installed {name} {version}."));
     if !json {
-        next_steps(manifest, enabled, review.keeps_data(consent)).iter().for_each(output::line);
+        next_steps(&offer, enabled, review.keeps_data(consent)).iter().for_each(output::line);
     }
     Ok(())
 }
 
-fn next_steps(manifest: &Manifest, enabled: bool, kept_data: bool) -> Vec<String> {
+fn next_steps(offer: &Offer, enabled: bool, kept_data: bool) -> Vec<String> {
+    let manifest = offer.plugin.manifest();
     let (name, mut steps) = (&manifest.name, Vec::new());
     if !kept_data {
         let hosts = manifest.network.iter().filter_map(|entry| entry.config_key());
         steps.extend(hosts.map(|key| format!("Set its host: switchboard config set {name} {key} <host>")));
-        for key in manifest.known_secrets() {
+        for key in manifest.known_secrets().into_iter().filter(|key| !offer.secrets.contains_key(key)) {
             let help = manifest.secret_help(&key).map(|help| format!("  ({help})")).unwrap_or_default();
             steps.push(format!("Set a secret: switchboard secrets set {name} {key}{help}"));
         }

@@ -72,10 +72,10 @@ impl<'a> Review<'a> {
     }
 
     pub fn preview(&self, when: Ask, consent: Consent) -> Preview {
-        let Offer { plugin, source, warnings } = self.offer;
+        let Offer { plugin, source, warnings, .. } = self.offer;
         let (manifest, name) = (plugin.manifest(), &plugin.manifest().name);
         let mut preview = match (&self.installed, self.other_source()) {
-            (Some((old, change)), None) if when == Ask::IfWider => Preview::of_change(old, manifest, change),
+            (Some((old, change)), None) if when != Ask::Always => Preview::of_change(old, manifest, change),
             (Some((old, change)), _) => {
                 let mut preview = Preview::of(manifest);
                 preview.replaces(old, change);

@@ -20,7 +20,10 @@ use super::{
     find,
 };
 use crate::{
-    commands::registry::{Catalogue, Registries},
+    commands::{
+        mcp::pins,
+        registry::{Catalogue, Registries},
+    },
     daemon::{Connection, ask, context},
     output,
 };
@@ -73,6 +76,14 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
 
 impl Updater<'_> {
     async fn update(&mut self, name: &Name) -> Result<()> {
+        self.update_package(name).await?;
+        if self.command.rollback {
+            return Ok(());
+        }
+        pins::update(self.connection, name, self.command.consent, self.json).await
+    }
+
+    async fn update_package(&mut self, name: &Name) -> Result<()> {
         let installation = ask(self.connection.operator().installation(context(), name.clone())).await?;
         let versions = installation.and_then(|installation| Some((installation.current?, installation.previous)));
         let (current, previous) =

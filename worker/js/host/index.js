@@ -3,6 +3,7 @@
 import { emit } from "ext:worker/host/emit.js";
 import { error } from "ext:worker/host/error.js";
 import { fetch } from "ext:worker/host/fetch.js";
+import { mcp } from "ext:worker/host/mcp.js";
 import { progress } from "ext:worker/host/progress.js";
 import { secrets } from "ext:worker/host/secrets.js";
 import { storage } from "ext:worker/host/storage.js";
@@ -25,6 +26,7 @@ export function createHost(call, { config, timeZone }) {
     progress: progress(call),
     emit: emit(call),
     fetch: fetch(call),
+    mcp: mcp(call),
     secrets: secrets(call),
     storage: storage(call),
     timers: timers(call),

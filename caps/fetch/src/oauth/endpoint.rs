@@ -36,6 +36,18 @@ pub enum Grant {
     Refresh(Secret),
 }
 
+impl Tokens {
+    pub fn granted(issuer: String, answer: &impl TokenResponse) -> Self {
+        let usable_for = answer.expires_in().map(|life| life - RENEWAL_MARGIN.min(life / 10));
+        Self {
+            issuer,
+            access: Secret::new(answer.access_token().secret()),
+            refresh: answer.refresh_token().map(|token| Secret::new(token.secret())),
+            renew_at: usable_for.and_then(|time| Timestamp::now().checked_add(time).ok()),
+        }
+    }
+}
+
 impl TokenEndpoint {
     /// Fails with [`Code::NeedsLogin`] if the server says that the grant is no longer good.
     pub async fn request(&self, grant: &Grant) -> Result<Tokens> {
@@ -51,13 +63,8 @@ impl TokenEndpoint {
         let answer =
             answer.map_err(|error| Mask::new(self.client_secret.iter().chain(granted)).error(self.explain(error)))?;
         let previous = granted.filter(|_| matches!(grant, Grant::Refresh(_))).cloned();
-        let usable_for = answer.expires_in().map(|life| life - RENEWAL_MARGIN.min(life / 10));
-        Ok(Tokens {
-            issuer: self.issuer.clone(),
-            access: Secret::new(answer.access_token().secret()),
-            refresh: answer.refresh_token().map(|token| Secret::new(token.secret())).or(previous),
-            renew_at: usable_for.and_then(|time| Timestamp::now().checked_add(time).ok()),
-        })
+        let tokens = Tokens::granted(self.issuer.clone(), &answer);
+        Ok(Tokens { refresh: tokens.refresh.or(previous), ..tokens })
     }
 
     async fn ask(&self, grant: &Grant, style: AuthType) -> Result<BasicTokenResponse, BasicRequestTokenError<Error>> {

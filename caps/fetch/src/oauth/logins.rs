@@ -8,7 +8,7 @@ use switchboard_caps::{Code, Error, Result, Secret, provider::Scope};
 use switchboard_manifests::{HostPattern, InstanceId, OAuth2, OAuthFlow, UrlPattern};
 use url::Url;
 
-use super::{Grant, LoginAnswer, LoginStep, TokenEndpoint, TokenStore, Tokens, needs_login, parameter};
+use super::{Grant, LoginAnswer, LoginStep, TokenEndpoint, TokenStore, Tokens, granted_code, needs_login, parameter};
 use crate::{
     Egress,
     credentials::{fill, needs_config},
@@ -89,13 +89,7 @@ impl Logins {
         let Some((_, Pending { verifier, redirect_uri, endpoint, .. })) = pending else {
             return Err(needs_login(scope.instance(), "is not waiting for this redirect"));
         };
-        let Some(code) = parameter(callback, "code").map(Secret::new) else {
-            let why = ["error", "error_description"].iter().filter_map(|name| parameter(callback, name));
-            return Err(needs_login(
-                scope.instance(),
-                &format!("was not let in: {}", why.collect::<Vec<_>>().join(": ")),
-            ));
-        };
+        let code = granted_code(scope.instance(), callback)?;
         endpoint.request(&Grant::Code { code, verifier, redirect_uri }).await
     }
 }

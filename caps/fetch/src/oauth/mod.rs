@@ -7,6 +7,8 @@ mod tokens;
 pub use endpoint::{Grant, TokenEndpoint};
 pub(crate) use logins::Logins;
 use serde::{Deserialize, Serialize};
+use switchboard_caps::{Result, Secret};
+use switchboard_manifests::InstanceId;
 pub use tokens::{TokenStore, Tokens, needs_login};
 use url::Url;
 
@@ -38,6 +40,14 @@ pub enum LoginAnswer {
         url: Url,
     },
     Done,
+}
+
+/// The code in a redirect, or the refusal that came in its place.
+pub fn granted_code(instance: &InstanceId, callback: &Url) -> Result<Secret> {
+    parameter(callback, "code").map(Secret::new).ok_or_else(|| {
+        let why: Vec<_> = ["error", "error_description"].iter().filter_map(|name| parameter(callback, name)).collect();
+        needs_login(instance, &format!("was not let in: {}", why.join(": ")))
+    })
 }
 
 /// The value of a parameter in a URL's query.

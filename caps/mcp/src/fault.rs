@@ -1,0 +1,125 @@
+//! The ways in which a request to a server goes wrong, sorted by what can be done about them.
+
+use std::time::Duration;
+
+use rmcp::{
+    ServiceError,
+    model::{ErrorCode, ErrorData},
+    transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
+};
+use switchboard_caps::{Code, Error, host::Effect, limits::MAX_MESSAGE_BYTES};
+use switchboard_manifests::{InstanceId, text::clip};
+
+use crate::process::Exit;
+
+pub enum Fault {
+    /// The server answered, and the answer was no.
+    Rejected(Error),
+    /// No answer came, so the server may or may not have acted.
+    Lost(Error),
+    /// A remote server wants another token, and gave this `WWW-Authenticate` challenge, if any.
+    Unauthorized(Option<String>),
+    /// The token is good, but lacks the scopes in this challenge.
+    Forbidden(String),
+    /// Asking in another way would not help.
+    Final(Error),
+}
+
+impl Fault {
+    pub fn closed() -> Self {
+        Self::Lost(Error::new(Code::WorkerDied, "the server hung up without answering"))
+    }
+
+    /// Says how a local server ended, if that is why it hung up.
+    pub async fn explained(self, instance: &InstanceId, exit: Exit) -> Self {
+        let Self::Lost(Error { code: Code::WorkerDied, .. }) = &self else { return self };
+        let how = exit.status().await.map_or("hung up".into(), |status| format!("ended ({status})"));
+        let error = Error::new(Code::WorkerDied, format!("the server of {instance} {how} without answering"));
+        Self::Lost(error.hint(format!("`switchboard logs {instance}` shows what it printed")))
+    }
+
+    /// `effect` is that of what was sent.
+    pub fn into_error(self, instance: &InstanceId, effect: Effect) -> Error {
+        let log_in = |message: String| {
+            Error::new(Code::NeedsLogin, message).hint(format!("an operator can run `switchboard login {instance}`"))
+        };
+        match self {
+            Self::Lost(error) if effect == Effect::Write => Error::new(Code::OutcomeUnknown, error.message)
+                .hint("the tool may have done its work: check before trying again"),
+            Self::Rejected(error) | Self::Lost(error) | Self::Final(error) => error,
+            Self::Unauthorized(_) => log_in(format!("the server of {instance} needs a login")),
+            Self::Forbidden(_) => log_in(format!("the server of {instance} needs more access than its login gave")),
+        }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
+}
+
+impl From<ServiceError> for Fault {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::McpError(error) => Self::Rejected(rejection(&error)),
+            ServiceError::TransportSend(error) => error.into(),
+            ServiceError::TransportClosed => Self::closed(),
+            ServiceError::ResponseTooLarge { .. } => too_large(),
+            error => Self::Lost(failed(&error)),
+        }
+    }
+}
+
+impl From<DynamicTransportError> for Fault {
+    fn from(error: DynamicTransportError) -> Self {
+        let Ok(error) = error.error.downcast::<StreamableHttpError<reqwest::Error>>() else { return Self::closed() };
+        match *error {
+            StreamableHttpError::AuthRequired(error) => Self::Unauthorized(Some(error.www_authenticate_header)),
+            StreamableHttpError::InsufficientScope(error) => Self::Forbidden(error.www_authenticate_header),
+            StreamableHttpError::Client(error) if error.is_connect() => Self::Final(switchboard_fetch::broken(&error)),
+            StreamableHttpError::Client(error) => Self::Lost(switchboard_fetch::broken(&error)),
+            StreamableHttpError::HttpStatus(error) if error.status == 429 => {
+                let limited = Error::new(Code::RateLimited, "the server is getting too many requests (HTTP 429)");
+                let wait = error.retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+                Self::Final(wait.into_iter().fold(limited, Error::retry_after))
+            }
+            StreamableHttpError::HttpStatus(error) => {
+                Self::Lost(Error::new(Code::Unavailable, format!("the server answered {error}")))
+            }
+            // rmcp gives the remaining statuses only as text.
+            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => {
+                Self::Unauthorized(None)
+            }
+            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP ") => {
+                let error = Error::new(Code::Failed, format!("the server answered {}", shortened(&text)));
+                Self::Rejected(error.hint("its URL must be a Streamable HTTP endpoint, often one that ends in /mcp"))
+            }
+            StreamableHttpError::ResponseBodyTooLarge { .. } => too_large(),
+            error => Self::Lost(failed(&error)),
+        }
+    }
+}
+
+fn rejection(error: &ErrorData) -> Error {
+    let code = match error.code {
+        ErrorCode::INVALID_PARAMS => Code::InvalidArguments,
+        ErrorCode::RESOURCE_NOT_FOUND => Code::NotFound,
+        ErrorCode::METHOD_NOT_FOUND => Code::Unsupported,
+        _ => Code::Failed,
+    };
+    Error::new(code, format!("the server refused: {}", shortened(&error.message)))
+}
+
+fn too_large() -> Fault {
+    let error = Error::new(Code::Limit, "the server's answer went past the json-size and file-size limits together");
+    Fault::Lost(error.hint("an operator can raise them with `switchboard settings set`"))
+}
+
+fn failed(error: &impl ToString) -> Error {
+    Error::new(Code::Failed, format!("the server's answer cannot be used: {}", shortened(&error.to_string())))
+}
+
+fn shortened(text: &str) -> String {
+    clip(text.trim_end_matches([':', ' ', '\n']), MAX_MESSAGE_BYTES / 2).into_owned()
+}
