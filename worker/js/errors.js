@@ -6,8 +6,6 @@ import { core } from "ext:core/mod.js";
 
 /** Far more than the broker shows, and far less than a frame holds. */
 const MAX_TEXT_LENGTH = 1 << 16;
-/** A line of a stack trace that is the prelude's own. */
-const PRELUDE_FRAME = /\n +at (.* \()?ext:.*/g;
 
 /** An error with one of Switchboard's codes, which the call reports as it stands if nothing catches it. */
 export class HostError extends Error {
@@ -69,13 +67,13 @@ function clip(text) {
 }
 
 /**
- * Logs a thrown value with the plugin's part of its stack.
+ * Logs a thrown value with its stack.
  * @param {string} heading
  * @param {any} thrown
  */
 export function log(heading, thrown) {
   try {
-    const stack = typeof thrown?.stack === "string" ? thrown.stack.replace(PRELUDE_FRAME, "") : "";
+    const stack = typeof thrown?.stack === "string" ? thrown.stack : "";
     logLine(`${heading} ${clip(stack || messageOf(thrown))}`);
   } catch {
     logLine(`${heading} a value that cannot be shown`);

@@ -18,13 +18,16 @@ declare module "ext:core/mod.js" {
     op_abort_request(id: number): void;
     op_answer(call: number, response: Record<string, Outcome>): void;
     op_check_code(code: string): void;
-    op_compile_plugin(file: string, source: string): () => (meta: { url: string }) => Promise<any>;
     op_milliseconds(text: string): number;
     op_next_job(): Promise<Job>;
     op_out_of_memory(): WireError;
+    op_prepare_plugin(file: string, source: string): [evaluate: (code: string) => Module, code: string];
     op_request(call: number, id: number, request: object): Promise<Outcome>;
     op_void_async_deferred(): Promise<void>;
   }
+
+  /** Runs a plugin's top level, and gives its default export. */
+  export type Module = (meta: { url: string }) => Promise<any>;
 
   export type Job = LoadJob | InvokeJob | { kind: "cancel"; id: number } | { kind: "idle" };
 

@@ -16,14 +16,24 @@ let commands = {};
  * @param {LoadJob} job
  */
 export async function load(job) {
-  const evaluate = core.ops.op_compile_plugin(job.file, job.source)();
-  job.source = "";
-  const plugin = await evaluate({ url: `file:///${job.file}` });
+  const plugin = await compile(job)({ url: `file:///${job.file}` });
   if (typeof plugin?.commands !== "object" || plugin.commands === null) {
     throw new TypeError(`${job.file}: the default export must be an object such as \`{ commands: { ... } }\``);
   }
   commands = plugin.commands;
   return Object.keys(commands).filter((name) => typeof commands[name] === "function");
+}
+
+/** @param {LoadJob} job */
+function compile({ file, source }) {
+  const [evaluate, code] = core.ops.op_prepare_plugin(file, source);
+  try {
+    return evaluate(code);
+  } catch (error) {
+    // The parser leaves some errors to the engine, such as a name that is declared twice.
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new SyntaxError(`${file}${/:\d+:\d+/.exec(error.stack ?? "")?.[0] ?? ""}: ${error.message}`);
+  }
 }
 
 /**

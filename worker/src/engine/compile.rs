@@ -1,4 +1,6 @@
-//! Compiles a plugin under its own file name and line numbers, past the engine's text scanners.
+//! Compiles a plugin under its own file name, past the engine's text scanners.
+
+use std::rc::Rc;
 
 use deno_core::{
     ModuleLoadOptions, ModuleLoadReferrer, ModuleLoadResponse, ModuleLoader, ModuleSpecifier, ResolutionKind, op2,
@@ -9,55 +11,36 @@ use deno_core::{
 };
 use deno_error::JsErrorBox;
 
-use super::module::{self, META};
+use super::{
+    module::{self, META},
+    stack::Positions,
+};
 
-/// The engine rewrites these wherever they stand, in strings too. Only `eval` escapes that.
-const REWRITTEN: [&str; 2] = ["import.source", "import.defer"];
-/// Lines ahead of the plugin's first, in what the engine parses: its own and one of ours.
-const HEADER_LINES: usize = 2;
+/// The engine scans any other source as text and rewrites parts of it, in strings too. What `eval` is
+/// given goes straight to the parser, under the file name of its caller.
+const EVALUATE: &str = "return (0, eval)(arguments[0])";
 
-/// Gives a function that returns the module as an async function of `import.meta`.
-#[op2(reentrant)]
-pub fn op_compile_plugin<'s>(
+/// Gives a function and some code. The one turns the other into the module, as an async function of `import.meta`.
+#[op2]
+pub fn op_prepare_plugin<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     #[string] file: String,
     #[string] source: String,
-) -> Result<v8::Local<'s, v8::Function>, JsErrorBox> {
-    let body = module::function_body(&source).map_err(|problem| JsErrorBox::generic(format!("{file}{problem}")))?;
-    drop(source);
-    let code = if REWRITTEN.iter().any(|text| body.contains(text)) {
-        let text = serde_json::Value::from(format!("(async function({META}){{'use strict';{body}}})"));
-        format!("return (0, eval)({})", text.to_string().replace("import.", r"import\x2e"))
-    } else {
-        format!("return async function({META}){{'use strict';\n{body}}}")
-    };
-    drop(body);
-
-    v8::tc_scope!(scope, scope);
-    let Some(function) = compile(scope, &file, &code) else {
-        // The parser leaves some errors to the engine, such as a name that is declared twice.
-        let exception = scope.exception().map(|error| error.to_rust_string_lossy(scope)).unwrap_or_default();
-        let stack = scope.stack_trace().map(|stack| stack.to_rust_string_lossy(scope)).unwrap_or_default();
-        let line = line_in(&stack, &file).map(|line| format!(":{line}")).unwrap_or_default();
-        return Err(JsErrorBox::generic(format!("{file}{line}: {exception}")));
-    };
-    // The engine keeps a file's latest source, and copies all of it for each frame of each stack trace.
-    compile(scope, &file, "");
-    Ok(function)
+) -> Result<v8::Local<'s, v8::Array>, JsErrorBox> {
+    let (body, folds) =
+        module::function_body(&source).map_err(|problem| JsErrorBox::generic(format!("{file}{problem}")))?;
+    let code = v8::String::new(scope, &format!("(async function({META}) {{'use strict';\n{body}}})"));
+    let (evaluate, code) =
+        evaluator(scope, &file).zip(code).ok_or_else(|| JsErrorBox::generic("the plugin is too large"))?;
+    scope.set_slot(Rc::new(Positions { file, header_lines: 1, folds }));
+    Ok(v8::Array::new_with_elements(scope, &[evaluate.into(), code.into()]))
 }
 
-fn compile<'s>(scope: &v8::PinScope<'s, '_>, file: &str, code: &str) -> Option<v8::Local<'s, v8::Function>> {
+fn evaluator<'s>(scope: &v8::PinScope<'s, '_>, file: &str) -> Option<v8::Local<'s, v8::Function>> {
     let name = v8::String::new(scope, file)?.into();
-    let first_line = -1;
-    let origin = v8::ScriptOrigin::new(scope, name, first_line, 0, false, 0, None, false, false, false, None);
-    let mut source = Source::new(v8::String::new(scope, code)?, Some(&origin));
+    let origin = v8::ScriptOrigin::new(scope, name, 0, 0, false, 0, None, false, false, false, None);
+    let mut source = Source::new(v8::String::new(scope, EVALUATE)?, Some(&origin));
     compile_function(scope, &mut source, &[], &[], CompileOptions::NoCompileOptions, NoCacheReason::NoReason)
-}
-
-/// Only compiled code has its lines shifted, so an error from compiling still counts the header.
-fn line_in(stack: &str, file: &str) -> Option<usize> {
-    let (_, place) = stack.split_once(file)?;
-    place.split(':').nth(1)?.parse::<usize>().ok()?.checked_sub(HEADER_LINES)
 }
 
 /// Rejects `import()` when it runs and no sooner, since libraries try it and fall back.

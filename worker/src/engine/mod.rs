@@ -3,9 +3,11 @@
 //! The prelude in `js/` drives: it pulls [`jobs`], has the plugin [`compile`]d, and calls the [`host`].
 
 mod compile;
+mod folds;
 mod host;
 mod jobs;
 mod module;
+mod stack;
 
 use std::{future::poll_fn, rc::Rc};
 
@@ -26,7 +28,7 @@ const STACK_BYTES: u64 = 8 << 20;
 deno_core::extension!(
     worker,
     ops = [
-        compile::op_compile_plugin,
+        compile::op_prepare_plugin,
         host::op_abort_request,
         host::op_milliseconds,
         host::op_request,
@@ -45,6 +47,7 @@ impl Engine {
         deno_core::v8_set_flags(vec![String::new(), format!("--stack-size={}", stack_bytes >> 10)]);
         let mut runtime =
             boot_with(v8::CreateParams::default().heap_limits(0, settings.worker_memory.value() as usize));
+        runtime.v8_isolate().set_prepare_stack_trace_callback(stack::prepare);
         memory::watch(runtime.v8_isolate().thread_safe_handle())?;
 
         let state = runtime.op_state();

@@ -2,14 +2,16 @@
 //!
 //! The engine's own module loader scans source as text, and trips on strings and regular
 //! expressions. So a real parser finds the module syntax, which is then overwritten where it stands.
-//! Everything else keeps its line and column.
+//! Apart from [`Folds`], everything else keeps its line and column.
 
 use std::fmt;
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{ExportDefaultDeclaration, ExportDefaultDeclarationKind, ModuleDeclaration};
-use oxc_parser::Parser;
+use oxc_parser::{Parser, config::TokensParserConfig};
 use oxc_span::{GetSpan, SourceType, Span};
+
+use super::folds::Folds;
 
 /// The function's parameter, which stands for `import.meta`.
 pub const META: &str = "$$meta$$";
@@ -23,10 +25,10 @@ pub struct Problem {
     line_and_column: Option<(usize, usize)>,
 }
 
-pub fn function_body(source: &str) -> Result<String, Problem> {
+pub fn function_body(source: &str) -> Result<(String, Folds), Problem> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let allocator = Allocator::default();
-    let parsed = Parser::new(&allocator, source, SourceType::mjs()).parse();
+    let parsed = Parser::new(&allocator, source, SourceType::mjs()).with_config(TokensParserConfig).parse();
     if let Some(error) = parsed.diagnostics.errors().next() {
         let offset = error.labels.first().map_or(0, |label| label.offset());
         return Err(Problem::at(source, offset, error.message.to_string()));
@@ -38,7 +40,9 @@ pub fn function_body(source: &str) -> Result<String, Problem> {
     for declaration in parsed.program.body.iter().filter_map(|statement| statement.as_module_declaration()) {
         rewrite.remove(declaration)?;
     }
-    rewrite.finish()
+    let folds = Folds::find(source, &parsed.tokens);
+    rewrite.edits.extend(folds.offsets().map(|offset| (Span::empty(offset), "\n".into())));
+    Ok((rewrite.finish()?, folds))
 }
 
 struct Rewrite<'a> {
@@ -98,12 +102,13 @@ impl<'a> Rewrite<'a> {
             line_and_column: None,
         })?;
         self.edits.sort_by_key(|(span, _)| (span.start, span.end));
-        let mut body = String::with_capacity(self.source.len() + 64);
+        let mut body = String::with_capacity(self.source.len() + self.edits.len() + 64);
         let mut copied = 0;
         for (span, text) in &self.edits {
-            body.push_str(&self.source[copied..span.start as usize]);
+            // A fold can lie within a list of exports that has just been overwritten.
+            body.push_str(self.source.get(copied..span.start as usize).unwrap_or_default());
             overwrite(&mut body, span.source_text(self.source), text);
-            copied = span.end as usize;
+            copied = copied.max(span.end as usize);
         }
         body.extend([&self.source[copied..], "\n;return ", default_export]);
         Ok(body)
