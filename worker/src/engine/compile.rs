@@ -20,7 +20,7 @@ use super::{
 /// given goes straight to the parser, under the file name of its caller.
 const EVALUATE: &str = "return (0, eval)(arguments[0])";
 
-/// Gives a function and some code. The one turns the other into the module, as an async function of `import.meta`.
+/// Gives `[evaluate, code]`, where `evaluate(code)` is the module as an async function of `import.meta`.
 #[op2]
 pub fn op_prepare_plugin<'s>(
     scope: &mut v8::PinScope<'s, '_>,

@@ -1,6 +1,7 @@
 //! The JavaScript engine, started from the snapshot that the build made.
 //!
 //! The prelude in `js/` drives: it pulls [`jobs`], has the plugin [`compile`]d, and calls the [`host`].
+//! The other modules hide defects of the engine.
 
 mod compile;
 mod folds;

@@ -25,11 +25,13 @@ use nix::{
 use switchboard_caps::settings::Settings;
 
 /// What a worker has no use for at all.
-const FORBIDDEN: [Resource; 5] = [
+const FORBIDDEN: &[Resource] = &[
     Resource::RLIMIT_CORE,
     Resource::RLIMIT_FSIZE,
-    Resource::RLIMIT_MEMLOCK,
     Resource::RLIMIT_NOFILE,
+    #[cfg(target_os = "linux")]
+    Resource::RLIMIT_MEMLOCK,
+    #[cfg(target_os = "linux")]
     Resource::RLIMIT_NPROC,
 ];
 
@@ -74,7 +76,7 @@ fn adopt(descriptor: BorrowedFd) -> anyhow::Result<UnixStream> {
 }
 
 fn forbid_resources() -> anyhow::Result<()> {
-    FORBIDDEN.into_iter().try_for_each(|resource| limit(resource, 0))
+    FORBIDDEN.iter().try_for_each(|resource| limit(*resource, 0))
 }
 
 /// Lowers a limit for good. One that is already lower stays.
