@@ -10,6 +10,8 @@ use std::{ffi::OsString, process::ExitCode};
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     match args.first().and_then(|word| word.to_str()) {
+        Some(switchboard_caps::worker::ROLE) => switchboard_worker::run(),
+        Some(daemon::ROLE) => daemon::run_detached(),
         Some(word) if word != call::EXPLICIT && commands::is_built_in(word) => commands::run(args),
         _ => call::run(args),
     }

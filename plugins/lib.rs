@@ -24,7 +24,7 @@ macro_rules! catalogue {
     };
 }
 
-const CATALOGUE: &[Bundled] = catalogue![];
+const CATALOGUE: &[Bundled] = catalogue!["echo"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     CATALOGUE.iter().map(|plugin| plugin.name)

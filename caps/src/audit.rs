@@ -153,4 +153,6 @@ pub struct Verified {
     pub entries: u64,
     /// Saved elsewhere and given back later, it shows whether the log's end was cut or rewritten.
     pub head: String,
+    /// What could not be checked, and why.
+    pub notes: Vec<String>,
 }

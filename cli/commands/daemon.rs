@@ -16,11 +16,14 @@ pub enum Command {
     Stop,
     /// Show its process, version and workers. Exits 6 if it is not running
     Status,
+    /// Run it in the foreground, logging to standard error
+    Run,
 }
 
 pub async fn run(command: Command, json: bool) -> Result<()> {
     match command {
         Command::Start => show(&Connection::open().await?, json).await,
+        Command::Run => daemon::run_in_foreground().await,
         Command::Stop => {
             let was_running = daemon::stop().await?;
             output::notice(if was_running { "The daemon has stopped." } else { "The daemon is not running." });

@@ -2,11 +2,14 @@
 
 mod connection;
 mod lifecycle;
+mod serve;
+mod wiring;
 
 use std::{os::unix::fs::MetadataExt, sync::OnceLock};
 
 pub use connection::{Connection, ask, context};
 pub use lifecycle::stop;
+pub use serve::{run_detached, run_in_foreground};
 use switchboard_broker::home::{Home, LockFile};
 use switchboard_caps::{Code, Error};
 

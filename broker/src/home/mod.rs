@@ -21,6 +21,7 @@ use switchboard_manifests::Digest;
 /// Raised, with a migration, whenever an older daemon could misread what is stored.
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
+const UNFINISHED_PREFIX: &str = ".switchboard-new-";
 /// macOS allows 104 bytes with the final NUL.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
 
@@ -89,6 +90,15 @@ impl Home {
         replace_file(&self.file(FORMAT_FILE), format!("{FORMAT}\n").as_bytes())
     }
 
+    /// Deletes what a crash left of [`replace_file`], which may hold secrets.
+    pub(crate) fn remove_unfinished_files(&self) {
+        for file in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            if file.file_name().as_bytes().starts_with(UNFINISHED_PREFIX.as_bytes()) {
+                let _ = fs::remove_file(file.path());
+            }
+        }
+    }
+
     /// Makes the directory, and the socket's, private to this user.
     pub(crate) fn make_private(&self) -> Result<()> {
         private_dir(&self.dir)?;
@@ -143,7 +153,7 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
         // A link, such as one into a repository of dot files, stays a link.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut file = tempfile::Builder::new().prefix(".new-").tempfile_in(dir)?;
+        let mut file = tempfile::Builder::new().prefix(UNFINISHED_PREFIX).tempfile_in(dir)?;
         file.write_all(bytes)?;
         file.as_file().sync_data()?;
         file.persist(&path)?;

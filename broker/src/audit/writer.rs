@@ -1,0 +1,59 @@
+//! The thread that stores entries in order, with one flush for all that were waiting.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Weak, mpsc::Receiver},
+};
+
+use switchboard_caps::{Code, Error, Result, audit::Record};
+
+use super::{Audit, Retention, entry::Role};
+use crate::store::failed;
+
+/// Keeps a steady stream from putting off the flush for ever.
+const MAX_BATCH: usize = 1024;
+
+pub struct Queued {
+    pub number: u64,
+    pub retention: Retention,
+    pub role: Role,
+    pub record: Record,
+}
+
+pub fn start(audit: Weak<Audit>, queue: Receiver<Queued>) -> Result<()> {
+    let run = move || {
+        while let (Ok(first), Some(audit)) = (queue.recv(), audit.upgrade()) {
+            let batch = [first].into_iter().chain(queue.try_iter().take(MAX_BATCH));
+            let stored = catch_unwind(AssertUnwindSafe(|| store(&audit, batch)));
+            let stored = stored.unwrap_or_else(|_| Err(Error::new(Code::Internal, "its writer crashed")));
+            if let Err(error) = stored.map(|last| audit.flushed.send_replace(Ok(last))) {
+                tracing::error!("the audit log cannot be written: {error}");
+                let message = format!("refused, because the audit log cannot be written: {error}");
+                drop(audit.flushed.send_replace(Err(Error { code: Code::Damaged, message, ..error })));
+                return;
+            }
+        }
+    };
+    let thread = std::thread::Builder::new().name("audit".into()).spawn(run);
+    thread.map(drop).map_err(|error| Error::new(Code::Internal, format!("cannot start a thread: {error}")))
+}
+
+fn store(audit: &Audit, batch: impl Iterator<Item = Queued>) -> Result<u64> {
+    let mut last = 0;
+    for Queued { number, retention, role, record } in batch {
+        // In this order, a crash at any point leaves only what `Audit::recover` expects.
+        let parent = if record.id == number { record.cause } else { Some(record.id) };
+        if let Some(parent) = parent {
+            audit.links.insert([parent, number].map(u64::to_be_bytes).concat(), &[]).map_err(failed)?;
+        }
+        audit.chain(retention).append(number, role, &record)?;
+        match role {
+            Role::Opening => drop(audit.open.insert(number.to_be_bytes(), &[]).map_err(failed)?),
+            Role::Final if record.id != number => drop(audit.open.remove(record.id.to_be_bytes()).map_err(failed)?),
+            Role::Final | Role::Intent | Role::Pruning => {}
+        }
+        last = number;
+    }
+    audit.db.flush().map_err(failed)?;
+    Ok(last)
+}
