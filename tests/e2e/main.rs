@@ -15,3 +15,4 @@ mod mcp_server;
 mod oauth;
 mod servers;
 mod web_client;
+mod web_globals;

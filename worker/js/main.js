@@ -2,6 +2,7 @@
 
 import { core } from "ext:core/mod.js";
 import { cancelTimers, setHooks } from "ext:web/hooks.js";
+import { patchBuiltIns } from "ext:web/intl.js";
 import { Call } from "ext:worker/call.js";
 import { log, logLine } from "ext:worker/errors.js";
 import { invoke, load } from "ext:worker/plugin.js";
@@ -18,6 +19,7 @@ function startWorker() {
   for (const name of Object.getOwnPropertyNames(globalThis)) {
     if (HIDDEN.test(name) && name !== KEPT) Reflect.deleteProperty(globalThis, name);
   }
+  patchBuiltIns();
   setHooks({ log: logLine, uncaught });
   core.setReportExceptionCallback(uncaught);
   core.setUnhandledPromiseRejectionHandler((_promise, reason) => {

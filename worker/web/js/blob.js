@@ -90,7 +90,7 @@ export class Blob {
   async arrayBuffer() {
     return this.#bytes.slice().buffer;
   }
-  /** @returns {import("ext:web/lazy/streams/readable.cjs").ReadableStream} */
+  /** @returns {InstanceType<typeof import("ext:web/lazy/streams/readable.cjs").ReadableStream>} */
   stream() {
     return load("ext:web/lazy/streams/readable.cjs").streamOfBytes(this.#bytes);
   }

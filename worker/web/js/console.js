@@ -14,7 +14,7 @@ const show = (value) => (typeof value === "string" ? value : inspect(value));
 const numeric = (convert) => (/** @type {unknown} */ value) =>
   show(typeof value === "bigint" ? value : typeof value === "symbol" ? NaN : convert(value));
 
-/** @type {Record<string, (value: unknown) => string>} */
+/** @type {Partial<Record<string, (value: unknown) => string>>} */
 const SPECIFIERS = {
   s: show,
   d: numeric(Number),

@@ -1,34 +1,20 @@
 // Installs the globals. The engine's own atob, btoa and DOMException stay.
 
 import { core } from "ext:core/mod.js";
-import * as abort from "ext:web/abort.js";
 import * as blob from "ext:web/blob.js";
 import { console } from "ext:web/console.js";
-import * as events from "ext:web/events.js";
 import * as hooks from "ext:web/hooks.js";
 import * as idl from "ext:web/idl.js";
+import { installIntl } from "ext:web/intl.js";
 import { defineLazy, share } from "ext:web/lazy.js";
 import * as timers from "ext:web/timers.js";
 
 share("ext:core/mod.js", { core });
-for (const [name, exports] of Object.entries({ abort, blob, events, hooks, idl })) {
+for (const [name, exports] of Object.entries({ blob, hooks, idl, timers })) {
   share(`ext:web/${name}.js`, { ...exports });
 }
-share("ext:web/lazy.js", { defineLazy });
 
-/**
- * @param {object} target
- * @param {Record<string, unknown>} properties
- */
-function define(target, properties) {
-  for (const [name, value] of Object.entries(properties)) {
-    Object.defineProperty(target, name, { value, writable: true, enumerable: false, configurable: true });
-  }
-}
-
-define(globalThis, {
-  ...events,
-  ...abort,
+idl.define(globalThis, {
   console,
   Blob: blob.Blob,
   File: blob.File,
@@ -47,9 +33,11 @@ define(globalThis, {
 });
 
 const LAZY_GLOBALS = {
+  "abort.cjs": ["AbortController", "AbortSignal"],
   "clone.cjs": ["structuredClone"],
   "crypto.cjs": ["crypto", "Crypto", "CryptoKey", "SubtleCrypto"],
   "encoding.cjs": ["TextDecoder", "TextEncoder"],
+  "events.cjs": ["CustomEvent", "Event", "EventTarget"],
   "fetch/form-data.cjs": ["FormData"],
   "fetch/headers.cjs": ["Headers"],
   "fetch/request.cjs": ["Request"],
@@ -64,3 +52,4 @@ const LAZY_GLOBALS = {
 };
 
 for (const [file, names] of Object.entries(LAZY_GLOBALS)) defineLazy(globalThis, `ext:web/lazy/${file}`, names);
+installIntl();

@@ -70,7 +70,21 @@ export function toPairs(init) {
   });
 }
 
-/** @param {string} what */
-export function notSupported(what) {
-  return new DOMException(`${what} is not supported in a plugin`, "NotSupportedError");
+/**
+ * @param {string} what
+ * @param {string} [hint]
+ */
+export function notSupported(what, hint) {
+  return new DOMException(`${what} is not supported in a plugin${hint ? `; ${hint}` : ""}`, "NotSupportedError");
+}
+
+/**
+ * Sets properties as built-in ones are: writable, and not enumerable.
+ * @param {object} target
+ * @param {Record<string, unknown>} properties
+ */
+export function define(target, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    Object.defineProperty(target, name, { value, writable: true, enumerable: false, configurable: true });
+  }
 }

@@ -6,6 +6,7 @@
 //! The rest of the worker uses:
 //!
 //! - `setHooks` and `cancelTimers` of `ext:web/hooks.js`;
+//! - `patchBuiltIns` of `ext:web/intl.js`;
 //! - `blobBytes` and `adoptBytes` of `ext:web/blob.js`, which move bytes out of and into a blob without a copy;
 //! - `takeBody` of `ext:web/lazy/fetch/request.cjs` and `fetchedResponse` of `ext:web/lazy/fetch/response.cjs`,
 //!   through `load` of `ext:web/lazy.js`. Calling that while the snapshot is made would put them in it.
@@ -46,7 +47,7 @@ deno_core::extension!(
         zone::op_web_zone_offset,
     ],
     esm_entry_point = "ext:web/globals.js",
-    esm = [dir "js", "abort.js", "blob.js", "console.js", "events.js", "globals.js", "hooks.js", "idl.js", "lazy.js", "timers.js"],
+    esm = [dir "js",  "blob.js", "console.js",  "globals.js", "hooks.js", "idl.js", "intl.js", "lazy.js", "timers.js"],
     state = |state| {
         state.put(clock::Origin::now());
         state.put(collation::LastCollator::default());

@@ -41,6 +41,7 @@ class CryptoKey {
   #secret;
   #hash;
   #extractable;
+  /** @type {string[]} */
   #usages;
 
   static {
@@ -133,7 +134,8 @@ class SubtleCrypto {
     const { hash, length } = requireHmac(algorithm);
     if (format !== "raw" && format !== "jwk") throw notSupported(`an HMAC key in the format ${format}`);
     if (format === "jwk" && data.kty !== "oct") throw new DOMException("an HMAC key's kty is oct", "DataError");
-    const secret = format === "raw" ? viewBytes(data).slice() : Uint8Array.fromBase64(data.k, { alphabet: "base64url" });
+    const secret =
+      format === "raw" ? viewBytes(data).slice() : Uint8Array.fromBase64(data.k, { alphabet: "base64url" });
     if (length !== undefined && length !== secret.length * 8) {
       throw new DOMException("the length is not that of the key", "DataError");
     }

@@ -39,8 +39,7 @@ function resetParams(params, search) {
   for (const pair of parseForm(encodeUtf8(search.replace(/^\?/, "")))) pairs.push(pair);
 }
 
-/** @extends {PairList<string>} */
-class URLSearchParams extends PairList {
+class URLSearchParams extends /** @type {typeof PairList<string>} */ (PairList) {
   #changed = () => {};
 
   static {

@@ -7,8 +7,8 @@ const forms = () => require("ext:web/lazy/fetch/form-data.cjs");
 const streams = () => require("ext:web/lazy/streams/readable.cjs");
 
 /**
- * @typedef {import("ext:web/lazy/streams/readable.cjs").ReadableStream} ReadableStream
- * @typedef {import("ext:web/lazy/fetch/headers.cjs").Headers} Headers
+ * @typedef {InstanceType<typeof import("ext:web/lazy/streams/readable.cjs").ReadableStream>} ReadableStream
+ * @typedef {InstanceType<typeof import("ext:web/lazy/fetch/headers.cjs").Headers>} Headers
  * @typedef {object} Chunks A body that arrives in pieces, each of which its reader then owns.
  * @property {() => Promise<Uint8Array | null>} read Gives null at the end.
  * @property {(reason: unknown) => unknown} cancel

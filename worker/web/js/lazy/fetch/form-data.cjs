@@ -20,8 +20,7 @@ function toEntry(value, filename) {
   return filename === undefined ? value : new File([value], filename, value);
 }
 
-/** @extends {PairList<string | File>} */
-class FormData extends PairList {
+class FormData extends /** @type {typeof PairList<string | InstanceType<typeof File>>} */ (PairList) {
   /**
    * @param {string} name
    * @param {unknown} value

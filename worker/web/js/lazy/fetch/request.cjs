@@ -1,18 +1,19 @@
 // Request.
 
-const { AbortController, AbortSignal } = require("ext:web/abort.js");
+const { AbortController, AbortSignal } = require("ext:web/lazy/abort.cjs");
 const { tag } = require("ext:web/idl.js");
 const { Body, Message, bodyOf, toBody } = require("ext:web/lazy/fetch/body.cjs");
 const { Headers, TOKEN } = require("ext:web/lazy/fetch/headers.cjs");
 const { URL } = require("ext:web/lazy/url.cjs");
 
 /**
+ * @typedef {InstanceType<typeof AbortSignal>} Signal
  * @typedef {object} RequestInit
  * @property {string} [method]
  * @property {unknown} [headers]
  * @property {unknown} [body]
  * @property {string} [redirect]
- * @property {AbortSignal | null} [signal]
+ * @property {Signal | null} [signal]
  */
 
 /** The options that only a browser acts on, with their defaults. A request keeps them for libraries to read back. */
@@ -50,7 +51,7 @@ class Request extends Message {
   #method;
   /** @type {string} */
   #redirect;
-  /** @type {AbortSignal} */
+  /** @type {Signal} */
   #signal;
   /** @type {Record<string, unknown>} */
   #options = {};
@@ -89,7 +90,9 @@ class Request extends Message {
     this.#method = method;
     this.#redirect = redirect;
     this.#signal = signal;
-    for (const name of Object.keys(BROWSER_OPTIONS)) this.#options[name] = init?.[name] ?? (base && base.#options[name]);
+    for (const name of Object.keys(BROWSER_OPTIONS)) {
+      this.#options[name] = init?.[name] ?? (base && base.#options[name]);
+    }
   }
 
   get url() {

@@ -12,7 +12,7 @@ const { Headers } = require("ext:web/lazy/fetch/headers.cjs");
 const WITHOUT_BODY = [101, 103, 204, 205, 304];
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-/** @type {(head: Partial<Head>, headers: unknown, body: Body | null) => Response} */
+/** @type {(head: Partial<Head>, headers: unknown, body: InstanceType<typeof Body> | null) => Response} */
 let assemble;
 
 class Response extends Message {

@@ -5,15 +5,15 @@
  * @property {boolean} [preventAbort]
  * @property {boolean} [preventCancel]
  * @property {boolean} [preventClose]
- * @property {import("ext:web/abort.js").AbortSignal} [signal]
+ * @property {InstanceType<typeof import("ext:web/lazy/abort.cjs").AbortSignal>} [signal]
  */
 
 const ignore = () => {};
 
 /**
  * Copies chunks until either side ends, tells the other side, and releases both.
- * @param {import("ext:web/lazy/streams/readable.cjs").ReadableStreamDefaultReader} reader
- * @param {import("ext:web/lazy/streams/writable.cjs").WritableStreamDefaultWriter} writer
+ * @param {InstanceType<typeof import("ext:web/lazy/streams/readable.cjs").ReadableStreamDefaultReader>} reader
+ * @param {InstanceType<typeof import("ext:web/lazy/streams/writable.cjs").WritableStreamDefaultWriter>} writer
  * @param {PipeOptions} options
  */
 async function pipe(reader, writer, { preventAbort, preventCancel, preventClose, signal }) {

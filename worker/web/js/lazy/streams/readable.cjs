@@ -5,14 +5,14 @@ const { quietPromise } = require("ext:web/lazy/streams/queue.cjs");
 const { Source } = require("ext:web/lazy/streams/source.cjs");
 
 /**
- * @typedef {import("ext:web/lazy/streams/writable.cjs").WritableStream} WritableStream
+ * @typedef {InstanceType<typeof import("ext:web/lazy/streams/writable.cjs").WritableStream>} WritableStream
  * @typedef {import("ext:web/lazy/streams/pipe.cjs").PipeOptions} PipeOptions
  */
 
 /** A stream of bytes in memory gives them in copies of this size. */
 const CHUNK_BYTES = 64 * 1024;
 
-/** @type {(stream: ReadableStream) => Source} */
+/** @type {(stream: ReadableStream) => InstanceType<typeof Source>} */
 let sourceOf;
 
 /** @param {{ locked: boolean }} stream */
@@ -35,7 +35,8 @@ class ReadableStream {
     const { type } = underlying;
     if (type !== undefined && type !== "bytes") throw new TypeError(`${type} is not a type of stream`);
     if ("autoAllocateChunkSize" in underlying) throw notSupported("autoAllocateChunkSize");
-    const byLength = { highWaterMark: strategy?.highWaterMark ?? 0, size: (/** @type {any} */ view) => view.byteLength };
+    const size = (/** @type {ArrayBufferView} */ view) => view.byteLength;
+    const byLength = { highWaterMark: strategy?.highWaterMark ?? 0, size };
     this.#source = new Source(underlying, type === "bytes" ? byLength : strategy);
   }
 
@@ -168,7 +169,7 @@ class ReadableStream {
 const released = () => new TypeError("the reader has been released");
 
 class ReadableStreamDefaultReader {
-  /** @type {Source | undefined} */
+  /** @type {InstanceType<typeof Source> | undefined} */
   #source;
   #closed = quietPromise();
 

@@ -22,9 +22,9 @@ class Source {
 
   #underlying;
   #controller = new ReadableStreamDefaultController(INTERNAL, this);
-  /** @type {Queue<unknown>} */
+  /** @type {InstanceType<typeof Queue<unknown>>} */
   #chunks;
-  /** @type {Queue<PromiseWithResolvers<ReadResult>>} */
+  /** @type {InstanceType<typeof Queue<PromiseWithResolvers<ReadResult>>>} */
   #reads = new Queue(undefined);
   #closing = false;
   #started = false;

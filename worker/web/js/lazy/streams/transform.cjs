@@ -75,7 +75,8 @@ class TransformStream {
       if (source.state === "errored") await source.end.promise;
       if (source.open) source.close();
     };
-    this.#writable = new WritableStream({ start: () => started.promise, write, close, abort: cancel }, writableStrategy);
+    const underlyingSink = { start: () => started.promise, write, close, abort: cancel };
+    this.#writable = new WritableStream(underlyingSink, writableStrategy);
     sinkOf(this.#writable).end.promise.catch((error) => source.open && this.#fail(error));
     started.resolve(/** @type {void} */ (transformer.start?.(controller)));
   }

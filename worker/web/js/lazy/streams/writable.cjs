@@ -1,13 +1,13 @@
 // WritableStream, its writer, and the state behind them.
 
-const { AbortController } = require("ext:web/abort.js");
+const { AbortController } = require("ext:web/lazy/abort.cjs");
 const { tag } = require("ext:web/idl.js");
 const { Queue, quietPromise } = require("ext:web/lazy/streams/queue.cjs");
 const { requireUnlocked } = require("ext:web/lazy/streams/readable.cjs");
 
 /**
  * @typedef {import("ext:web/lazy/streams/queue.cjs").Strategy} Strategy
- * @typedef {{ signal: import("ext:web/abort.js").AbortSignal, error(error?: unknown): void }} Controller
+ * @typedef {{ signal: InstanceType<typeof AbortController>["signal"], error(error?: unknown): void }} Controller
  * @typedef {object} UnderlyingSink
  * @property {(controller: Controller) => unknown} [start]
  * @property {(chunk: any, controller: Controller) => unknown} [write]
@@ -28,7 +28,7 @@ class Sink {
   #aborter = new AbortController();
   /** @type {Controller} */
   #controller = { signal: this.#aborter.signal, error: (error) => this.fail(error) };
-  /** @type {Queue<unknown>} */
+  /** @type {InstanceType<typeof Queue<unknown>>} */
   #chunks;
   #full = true;
   /** @type {unknown} */

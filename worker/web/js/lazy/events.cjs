@@ -1,8 +1,8 @@
 // Event and EventTarget. There is no tree, so an event reaches only the target that it is dispatched on.
 
-import { core } from "ext:core/mod.js";
-import { hooks } from "ext:web/hooks.js";
-import { tag } from "ext:web/idl.js";
+const { core } = require("ext:core/mod.js");
+const { hooks } = require("ext:web/hooks.js");
+const { tag } = require("ext:web/idl.js");
 
 const { op_web_now } = core.ops;
 
@@ -10,7 +10,7 @@ const { op_web_now } = core.ops;
  * @typedef {((event: Event) => unknown) | { handleEvent(event: Event): unknown }} Callback
  * @typedef {{ callback: Callback, capture: boolean, once: boolean, passive: boolean, removed: boolean }} Listener
  * @typedef {{ capture?: boolean, once?: boolean, passive?: boolean, signal?: AbortSignal }} ListenerOptions
- * @typedef {import("ext:web/abort.js").AbortSignal} AbortSignal
+ * @typedef {InstanceType<typeof import("ext:web/lazy/abort.cjs").AbortSignal>} AbortSignal
  * @typedef {object} Dispatch
  * @property {EventTarget | null} target
  * @property {boolean} active
@@ -22,7 +22,7 @@ const { op_web_now } = core.ops;
 /** @type {(event: Event) => Dispatch} */
 let dispatchOf;
 
-export class Event {
+class Event {
   static NONE = 0;
   static CAPTURING_PHASE = 1;
   static AT_TARGET = 2;
@@ -93,7 +93,7 @@ export class Event {
   }
 }
 
-export class CustomEvent extends Event {
+class CustomEvent extends Event {
   #detail;
 
   /**
@@ -118,7 +118,7 @@ function listenerOptions(options) {
   return typeof options === "object" ? (options ?? {}) : { capture: !!options };
 }
 
-export class EventTarget {
+class EventTarget {
   /**
    * By phase and type, then by callback, in the order of adding.
    * @type {Map<string, Map<Callback, Listener>>}
@@ -187,3 +187,4 @@ export class EventTarget {
 }
 
 tag(Event, CustomEvent, EventTarget);
+module.exports = { CustomEvent, Event, EventTarget };

@@ -1,17 +1,17 @@
 // AbortController and AbortSignal.
 
-import { Event, EventTarget } from "ext:web/events.js";
-import { INTERNAL, requireInternal, tag } from "ext:web/idl.js";
-import { setTimeout } from "ext:web/timers.js";
+const { Event, EventTarget } = require("ext:web/lazy/events.cjs");
+const { INTERNAL, requireInternal, tag } = require("ext:web/idl.js");
+const { setTimeout } = require("ext:web/timers.js");
 
 /** @type {(signal: AbortSignal, reason: unknown) => void} */
 let abort;
 
-export class AbortSignal extends EventTarget {
+class AbortSignal extends EventTarget {
   #aborted = false;
   /** @type {unknown} */
   #reason;
-  /** @type {((event: Event) => unknown) | null} */
+  /** @type {((event: unknown) => unknown) | null} */
   #onabort = null;
   /**
    * The signals that `any` made of this one.
@@ -91,13 +91,13 @@ export class AbortSignal extends EventTarget {
     else this.removeEventListener("abort", this.#callHandler);
   }
 
-  /** @param {Event} event */
+  /** @param {unknown} event */
   #callHandler(event) {
     this.#onabort?.(event);
   }
 }
 
-export class AbortController {
+class AbortController {
   #signal = new AbortSignal(INTERNAL);
 
   get signal() {
@@ -110,3 +110,4 @@ export class AbortController {
 }
 
 tag(AbortSignal, AbortController);
+module.exports = { AbortController, AbortSignal };
