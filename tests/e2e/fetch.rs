@@ -162,7 +162,7 @@ fn a_body_that_breaks_off_is_an_error_and_not_a_short_text() {
 }
 
 #[test]
-fn abort_ends_a_request_or_its_body_and_cancel_frees_it() {
+fn abort_ends_a_request_or_its_body() {
     let server = Server::http(|seen| match seen.path.as_str() {
         "/silent" => Answer::Never,
         _ => streamed(stream::iter([Ok(Bytes::from("start"))]).chain(stream::pending())).into(),
@@ -174,11 +174,23 @@ fn abort_ends_a_request_or_its_body_and_cancel_frees_it() {
         const controller = new AbortController();
         const reading = failure((await host.fetch(url, { signal: controller.signal })).text());
         setTimeout(() => controller.abort(), 20);
-        for (let count = 0; count < 260; count++) await (await host.fetch(url)).body.cancel();
         return [early, waiting, await reading];"#,
     );
     assert_eq!(board.script(&server.url("/")).json(), json!(["AbortError", "TimeoutError", "AbortError"]));
     assert!(!server.requests().contains(&"GET /never".into()));
+}
+
+#[test]
+fn open_bodies_are_limited_and_cancelling_or_ending_the_call_frees_them() {
+    let server = Server::https(|_| streamed(stream::pending()));
+    let board = local_script(
+        r#"for (let count = 0; count < 260; count++) {
+            const response = await host.fetch(url);
+            if (url.endsWith("cancel")) await response.body.cancel();
+        }"#,
+    );
+    board.script(&server.url("/keep")).fails(5, "limit of 256 open bodies");
+    board.script(&server.url("/cancel")).ok();
 }
 
 #[test]

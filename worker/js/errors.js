@@ -39,6 +39,10 @@ export function toWire(thrown) {
   try {
     if (thrown instanceof HostError) return thrown.toWire();
     if (isOutOfMemory(thrown)) return core.ops.op_out_of_memory();
+    // Libraries such as Octokit wrap whatever their `fetch` throws.
+    if (thrown instanceof Error && thrown.cause instanceof HostError) {
+      return { ...thrown.cause.toWire(), message: clip(messageOf(thrown)) };
+    }
     log("Uncaught", thrown);
     return { code: "failed", message: clip(messageOf(thrown)) };
   } catch {

@@ -21,10 +21,8 @@ use crate::{
     Connections, Egress, credentials::Sent, download::Download, exchange::Chain, hop::Hop, oauth::Logins, upload::Spool,
 };
 
-/// Responses in one call whose bodies are neither read nor cancelled. Each holds a connection.
-const MAX_UNREAD_BODIES: usize = 256;
-/// Request bodies in one call that are staged and not yet sent. Each holds a file.
-const MAX_STAGED_BODIES: usize = 16;
+/// An instance's bodies that are staged and not sent, or received and not read. Each holds a descriptor.
+const MAX_OPEN_BODIES: usize = 256;
 const REQUEST_BODY: &str = "the request's body";
 
 /// Does nothing until a plugin first fetches.
@@ -37,7 +35,11 @@ pub(crate) struct Shared {
     pub logins: Logins,
     /// Each instance's latest, since building one takes longer than a small request.
     masks: Mutex<HashMap<InstanceId, (Vec<Secret>, Mask)>>,
+    open_bodies: Mutex<HashMap<InstanceId, Tally>>,
 }
+
+/// Counts an instance's open bodies: each keeps a clone, and so does the provider.
+type Tally = Arc<()>;
 
 impl Shared {
     pub fn mask(&self, instance: &InstanceId, secrets: &[Secret]) -> Mask {
@@ -84,8 +86,23 @@ struct Call {
     scope: Arc<dyn Scope>,
     egress: Egress,
     shared: Arc<Shared>,
-    staged: Mutex<HashMap<u32, Spool>>,
-    unread: Mutex<HashMap<u32, Download>>,
+    staged: Mutex<HashMap<u32, (Spool, Tally)>>,
+    unread: Mutex<HashMap<u32, (Download, Tally)>>,
+}
+
+impl Call {
+    fn tally(&self) -> Tally {
+        Arc::clone(self.shared.open_bodies.lock().entry(self.scope.instance().clone()).or_default())
+    }
+
+    fn check_room(&self) -> Result<()> {
+        let open = self.shared.open_bodies.lock().get(self.scope.instance()).map_or(1, Arc::strong_count) - 1;
+        if open < MAX_OPEN_BODIES {
+            return Ok(());
+        }
+        Err(Error::new(Code::Limit, format!("the plugin went past the limit of {MAX_OPEN_BODIES} open bodies"))
+            .hint("read each response's body, or cancel it with `response.body.cancel()`"))
+    }
 }
 
 impl Session for Call {
@@ -103,33 +120,34 @@ impl Session for Call {
 impl Fetch for &Call {
     async fn send(self, _: Context, request: Request) -> Result<Exchange> {
         let id = request.id;
-        let spool = self.staged.lock().remove(&id).unwrap_or_default();
+        let (spool, _) = self.staged.lock().remove(&id).unwrap_or_default();
         let length = request.body.as_ref().map_or(0, Bytes::len) as u64 + spool.length();
         self.scope.settings().file_size.check(REQUEST_BODY, length)?;
-        check_room(self.unread.lock().len(), MAX_UNREAD_BODIES, "responses with unread bodies")?;
+        self.check_room()?;
         let hop = Hop::first(request, spool)?;
         let chain =
             Chain { scope: &self.scope, egress: &self.egress, shared: &self.shared, hop, sent: Sent::default() };
         let (exchange, rest) = chain.run().await?;
-        self.unread.lock().extend(rest.map(|rest| (id, rest)));
+        self.unread.lock().extend(rest.map(|rest| (id, (rest, self.tally()))));
         Ok(exchange)
     }
 
     async fn stage(self, _: Context, id: u32, bytes: Bytes) -> Result<()> {
-        let spool = self.staged.lock().remove(&id).unwrap_or_default();
+        let (spool, _) = self.staged.lock().remove(&id).unwrap_or_default();
         self.scope.settings().file_size.check(REQUEST_BODY, spool.length() + bytes.len() as u64)?;
-        check_room(self.staged.lock().len(), MAX_STAGED_BODIES, "request bodies waiting to be sent")?;
+        self.check_room()?;
         let spool = spool.append(bytes).await?;
-        self.staged.lock().insert(id, spool);
+        self.staged.lock().insert(id, (spool, self.tally()));
         Ok(())
     }
 
     async fn read(self, _: Context, id: u32) -> Result<Chunk> {
         let download = self.unread.lock().remove(&id);
-        let mut download = download.ok_or_else(|| Error::new(Code::Failed, "the response's body is closed"))?;
+        let (mut download, tally) =
+            download.ok_or_else(|| Error::new(Code::Failed, "the response's body is closed"))?;
         let chunk = download.next().await?;
         if !chunk.last {
-            self.unread.lock().insert(id, download);
+            self.unread.lock().insert(id, (download, tally));
         }
         Ok(chunk)
     }
@@ -138,12 +156,4 @@ impl Fetch for &Call {
         self.staged.lock().remove(&id);
         self.unread.lock().remove(&id);
     }
-}
-
-fn check_room(used: usize, limit: usize, what: &str) -> Result<()> {
-    if used < limit {
-        return Ok(());
-    }
-    Err(Error::new(Code::Limit, format!("the call went past the limit of {limit} {what}"))
-        .hint("read each response's body, or cancel it with `response.body.cancel()`"))
 }
