@@ -22,6 +22,8 @@ mod schema;
 mod secret;
 mod suggest;
 mod template;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 pub use capability::Capability;

@@ -8,11 +8,13 @@ mod fetch;
 mod harness;
 mod mcp;
 mod measure;
+mod registry;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../e2e/servers.rs"]
 mod servers;
 
-const SUITES: &[(&str, fn())] = &[("calls", calls::run), ("mcp", mcp::run), ("fetch", fetch::run)];
+const SUITES: &[(&str, fn())] =
+    &[("calls", calls::run), ("mcp", mcp::run), ("fetch", fetch::run), ("registry", registry::run)];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
