@@ -176,7 +176,8 @@ async fn serve(
             }
         }
     });
-    let connections = auto::Builder::new(TokioExecutor::new());
+    let mut connections = auto::Builder::new(TokioExecutor::new());
+    connections.http2().max_concurrent_streams(1000);
     connections.serve_connection(TokioIo::new(socket), service).await.map_err(io::Error::other)
 }
 

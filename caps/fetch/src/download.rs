@@ -16,6 +16,8 @@ use crate::{credentials::handed_back, transport::cause_of};
 
 /// How long a chunk waits for more to join it. It saves round trips, and barely delays a slow stream.
 const LINGER: Duration = Duration::from_millis(2);
+/// A small body of known length is no stream. Taking it whole frees its connection even if nobody reads it.
+const SMALL_BODY_LINGER: Duration = Duration::from_millis(100);
 /// A piece this large is passed on as it is, which costs less than copying it to join others.
 const LARGE_PIECE_BYTES: usize = CHUNK_BYTES / 4;
 const SUBJECT: &str = "the response's body";
@@ -35,21 +37,22 @@ impl Download {
 
     /// What came with the headers, which may be nothing.
     pub async fn start(&mut self) -> Result<Chunk> {
-        self.gather(Bytes::new()).await
+        let is_small = self.response.content_length().is_some_and(|length| length < LARGE_PIECE_BYTES as u64);
+        self.gather(Bytes::new(), if is_small { SMALL_BODY_LINGER } else { LINGER }).await
     }
 
     pub async fn next(&mut self) -> Result<Chunk> {
         match self.piece().await? {
-            Some(piece) => self.gather(piece).await,
+            Some(piece) => self.gather(piece, LINGER).await,
             None => self.watch.pass(Chunk { bytes: Bytes::new(), last: true }),
         }
     }
 
-    async fn gather(&mut self, first: Bytes) -> Result<Chunk> {
+    async fn gather(&mut self, first: Bytes, linger: Duration) -> Result<Chunk> {
         if first.len() >= LARGE_PIECE_BYTES {
             return self.watch.pass(Chunk { bytes: first, last: false });
         }
-        let (mut bytes, mut last, until) = (first.to_vec(), false, Instant::now() + LINGER);
+        let (mut bytes, mut last, until) = (first.to_vec(), false, Instant::now() + linger);
         // hyper's pieces are at most 408 KiB, so a chunk that stops at half still fits in a frame.
         while !last && bytes.len() < CHUNK_BYTES / 2 {
             let Ok(piece) = timeout_at(until, self.piece()).await else { break };

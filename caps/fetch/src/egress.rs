@@ -253,18 +253,39 @@ fn unreachable(error: &reqwest::Error, target: &Endpoint, cause: &str) -> Error 
 mod tests {
     use super::*;
 
-    /// Checks a URL under a network list, without a lookup or a socket.
-    fn check(entries: &[&str], url: &str) -> Option<Code> {
+    /// An empty list stands for any public host.
+    fn egress(entries: &[&str]) -> Egress {
         let entries: Vec<_> = entries.iter().map(|entry| entry.parse().unwrap()).collect();
-        let egress = Egress {
+        Egress {
             instance: "shop".parse().unwrap(),
             network: Network::new(&entries, &Default::default()),
             any_public_host: entries.is_empty(),
             fake_ip_dns: false,
             own_port: None,
             pool: Arc::default(),
+        }
+    }
+
+    /// Checks a URL without a lookup or a socket.
+    fn check(entries: &[&str], url: &str) -> Option<Code> {
+        egress(entries).check(&url.parse().unwrap()).err().map(|error| error.code)
+    }
+
+    #[tokio::test]
+    async fn the_daemons_port_is_refused_even_when_loopback_is_declared() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let send = async |host: &str, own_port| {
+            let request = Request::new(reqwest::Method::GET, format!("http://{host}:{port}/").parse().unwrap());
+            let egress = Egress { own_port: Some(own_port), ..egress(&["localhost"]) };
+            // As a secret, it goes past any proxy in the developer's environment.
+            egress.send(request, Stakes { effect: Effect::Read, secret: true }).await.unwrap_err().message
         };
-        egress.check(&url.parse().unwrap()).err().map(|error| error.code)
+        for host in ["localhost", "api.localhost", "127.0.0.1", "0x7f.1", "[::ffff:127.0.0.1]"] {
+            assert!(send(host, port).await.contains("the daemon's own"), "{host}");
+        }
+        let hang_up = async { drop(listener.accept().await.unwrap()) };
+        assert!(tokio::join!(send("127.0.0.1", port - 1), hang_up).0.contains("gave no answer"));
     }
 
     #[test]

@@ -42,9 +42,12 @@ impl Route {
 
     /// The acceptable ones among a name's addresses, or why there are none.
     fn choose(&self, host: &str, mut addresses: Vec<IpAddr>) -> Result<Vec<IpAddr>> {
-        let mut refusal = None;
-        addresses.retain(|address| self.admit(host, *address).map_err(|error| refusal = Some(error)).is_ok());
-        refusal.filter(|_| addresses.is_empty()).map_or(Ok(addresses), Err)
+        let first = addresses.first().copied();
+        addresses.retain(|address| self.admit(host, *address).is_ok());
+        if let Some(refused) = first.filter(|_| addresses.is_empty()) {
+            self.admit(host, refused)?;
+        }
+        Ok(addresses)
     }
 }
 
