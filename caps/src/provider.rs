@@ -31,7 +31,7 @@ pub trait Provider: Send + Sync {
     /// Ends whatever is kept for an instance: it was disabled, paused, changed or removed.
     fn release(&self, _instance: &InstanceId) {}
 
-    /// Called instead of [`Provider::release`] when `manifest` has replaced another from the same source.
+    /// Called instead of [`Provider::release`] when `manifest` has replaced the one that an instance had.
     fn updated(&self, instance: &InstanceId, _manifest: &Manifest) {
         self.release(instance);
     }
@@ -60,9 +60,7 @@ pub trait Scope: Send + Sync {
     fn settings(&self) -> &Arc<Settings>;
     fn deadline(&self) -> Instant;
     /// Whether a result that has both forms should be text for a reader, not data.
-    fn prefers_text(&self) -> bool {
-        false
-    }
+    fn prefers_text(&self) -> bool;
     /// The daemon's own TCP port, which nothing may connect to.
     fn own_port(&self) -> Option<u16>;
 

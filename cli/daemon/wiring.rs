@@ -6,10 +6,14 @@ use switchboard_broker::{Backend, Wiring};
 use switchboard_caps::Result;
 use switchboard_fetch::FetchProvider;
 use switchboard_manifests::Capability;
+use switchboard_mcp::McpProvider;
 
 pub fn wiring() -> Result<Wiring> {
     Ok(Wiring {
-        providers: BTreeMap::from([(Capability::Fetch, Arc::new(FetchProvider::default()) as _)]),
+        providers: BTreeMap::from([
+            (Capability::Fetch, Arc::new(FetchProvider::default()) as _),
+            (Capability::Mcp, Arc::new(McpProvider::default()) as _),
+        ]),
         reference_plugin: switchboard_plugins::package(switchboard_plugins::REFERENCE),
         secrets: Backend::from_environment()?,
         port: None,

@@ -40,6 +40,7 @@ pub enum Purpose {
         write: bool,
         dry_run: bool,
         approved: bool,
+        prefers_text: bool,
     },
     /// A provider works for the operator, in an instance that may be disabled.
     Management,
@@ -145,7 +146,7 @@ impl LiveCall {
         let id = &self.instance.id;
         let mut state = self.state.lock();
         state.grant.narrow(policy);
-        let Purpose::Command { name, write, dry_run, approved } = &self.purpose else { return None };
+        let Purpose::Command { name, write, dry_run, approved, .. } = &self.purpose else { return None };
         let question = self.instance.question(name, *write);
         let why = match gate::decide(
             policy,

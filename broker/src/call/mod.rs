@@ -199,7 +199,8 @@ impl Kernel {
         let (manifest, settings) = (Arc::clone(&instance.manifest), self.settings());
         let command = &manifest.commands[&name];
         let (time, out_of_time) = time_limit(&settings.call_timeout, command.timeout, options.timeout);
-        let purpose = Purpose::Command { name: name.clone(), write: command.write, dry_run: options.dry_run, approved };
+        let (dry_run, prefers_text) = (options.dry_run, options.prefers_text);
+        let purpose = Purpose::Command { name: name.clone(), write: command.write, dry_run, approved, prefers_text };
         let live = LiveCall::new(self, instance, origin, purpose, Instant::now() + time, record);
         let mut ended = live.supervise(live.run_command(name, args), cancelled, out_of_time).await;
         if let Ok(result) = &ended.result {

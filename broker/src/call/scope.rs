@@ -15,7 +15,7 @@ use switchboard_caps::{
 };
 use switchboard_manifests::{Capability, InstanceId, Manifest};
 
-use super::{LiveCall, summary};
+use super::{LiveCall, Purpose, summary};
 use crate::audit::{conclude, new_record};
 
 impl Scope for LiveCall {
@@ -37,6 +37,10 @@ impl Scope for LiveCall {
 
     fn deadline(&self) -> Instant {
         self.deadline
+    }
+
+    fn prefers_text(&self) -> bool {
+        matches!(self.purpose, Purpose::Command { prefers_text: true, .. })
     }
 
     fn own_port(&self) -> Option<u16> {

@@ -78,7 +78,10 @@ impl Kernel {
         }
         self.plugins.save(name, Installed { source, ..installed })?;
         self.finish_purge(name).await?;
-        ids.iter().for_each(|id| self.release(id));
+        for id in &ids {
+            self.supervisor.retire(id);
+            self.wiring.providers.values().for_each(|provider| provider.updated(id, manifest));
+        }
         Ok(gate::is_enabled(&self.policies()?.of(&InstanceId::default_of(name.clone())), manifest))
     }
 
