@@ -89,8 +89,7 @@ struct Provider {
 impl Provider {
     async fn of(instance: String) -> Result<Self> {
         let daemon = Connection::as_operator().await?;
-        let plugin = ask(daemon.caller().plugin(context(), instance.clone(), Vec::new(), 0)).await?;
-        let is_mcp = plugin.summary.capabilities.contains(&Capability::Mcp);
+        let is_mcp = super::info::manifest(&daemon, &instance).await?.mcp.is_some_and(|server| server.url.is_some());
         Ok(Self { daemon, instance, capability: if is_mcp { Capability::Mcp } else { Capability::Fetch } })
     }
 

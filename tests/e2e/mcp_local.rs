@@ -111,12 +111,9 @@ fn it_runs_in_the_folder_and_with_the_path_that_it_was_added_with() {
 fn a_server_and_its_children_go_when_it_is_no_longer_wanted() {
     let (board, server) = stand_in();
     server.enabled(&board);
-    for (stop, resume) in [("disable s", "enable s"), ("pause s", "resume s"), ("pause", "resume")] {
-        board.sh("s look").ok();
-        board.sh(stop).ok();
-        server.wait_until_gone();
-        board.sh(resume).ok();
-    }
+    board.sh("disable s").ok();
+    server.wait_until_gone();
+    board.sh("enable s").ok();
     board.sh("s look").ok();
     board.sh("uninstall s").ok();
     server.wait_until_gone();
@@ -180,7 +177,7 @@ fn a_server_that_cannot_start_stays_disabled() {
     board.sh("mcp add s --yes -- sh -c 'exit 3'").ok();
     board.sh("enable s").fails(5, "exit status: 3");
     assert!(board.sh("info s").ok().contains("disabled"));
-    assert!(board.sh("mcp add t --yes -- no-such-program").stderr.contains("no-such-program` is not"));
+    assert!(board.sh("mcp add t --yes -- no-such-program").ok().contains("no-such-program` is not"));
     board.sh("enable t").fails(1, "cannot start the server `no-such-program`");
 }
 

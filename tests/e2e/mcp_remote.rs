@@ -1,6 +1,8 @@
 //! Remote MCP servers: Streamable HTTP under the network rules, and keys.
 
-use serde_json::json;
+use std::sync::{Arc, atomic::{AtomicBool, Ordering}};
+
+use serde_json::{Value, json};
 
 use crate::{
     harness::{Board, CANARY},
@@ -102,6 +104,29 @@ fn keys_in_headers_and_the_query_go_to_the_secret_store() {
     board.set_secret("s", "authorization", "a-wrong-token");
     board.sh("s change").fails(4, "refused its credentials");
     board.sh("login s").fails(2, "no OAuth login");
+}
+
+#[test]
+fn a_forgotten_session_is_begun_again() {
+    let (board, server) = (Board::new(), stand_in());
+    server.script().on_probe = OnProbe::Refuse;
+    let forgets = Arc::new(AtomicBool::new(false));
+    let forgotten = forgets.clone();
+    let http = behind(&server, move |seen| {
+        let request: Value = serde_json::from_slice(&seen.body).ok()?;
+        let error = json!({ "code": -32000, "message": "Bad Request: No valid session ID provided" });
+        let refusal = json!({ "jsonrpc": "2.0", "id": request["id"], "error": error }).to_string();
+        let is_refused = request["method"] == "tools/call" && forgotten.swap(false, Ordering::SeqCst);
+        is_refused.then(|| reply(400, &[("content-type", "application/json")], refusal).into())
+    });
+    add(&board, &http.url("/mcp"), "");
+    board.sh("enable s").ok();
+    forgets.store(true, Ordering::SeqCst);
+    board.sh("s look").ok();
+    forgets.store(true, Ordering::SeqCst);
+    board.sh("s change").fails(1, "session");
+    board.sh("s change").ok();
+    assert_eq!(server.got("initialize").len(), 3);
 }
 
 #[test]

@@ -21,9 +21,9 @@ exec 3<>"/dev/tcp/127.0.0.1/$1"
 env >server-env.txt
 echo "a banner that is no JSON"
 echo "starting with token ${API_TOKEN:-none}" >&2
-cat <&0 >&3 &
 sleep 600 &
 echo "{\"pids\":[$$,$!],\"cwd\":\"$(pwd -P)\"}" >&3
+cat <&0 >&3 &
 exec cat <&3
 "#;
 

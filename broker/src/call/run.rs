@@ -49,7 +49,8 @@ impl LiveCall {
         let result = tokio::select! {
             biased;
             result = self.stopped.wait() => result.clone(),
-            result = work => result,
+            // The work may itself have stopped the call, as a dry run's first write does.
+            result = work => self.stopped.get().cloned().unwrap_or(result),
             () = cancelled.cancelled() => Err(Error::new(Code::Cancelled, "the caller cancelled it")),
             () = tokio::time::sleep_until(self.deadline.into()) => Err(out_of_time()),
         };

@@ -19,13 +19,13 @@ enum Part {
     File(File),
 }
 
-pub fn tool_result(tool: &str, mut result: Value, form: Form) -> Result<Payload> {
+pub fn tool_result(mut result: Value, form: Form) -> Result<Payload> {
     let structured = take(&mut result, "structuredContent");
     let blocks = items(take(&mut result, "content"));
     if !structured.is_null() && (form == Form::Data || blocks.is_empty()) {
         return Ok(Json::of(&structured).into());
     }
-    blocks.into_iter().map(|block| part(tool, block, form)).collect::<Result<_>>().map(payload)
+    blocks.into_iter().map(|block| part(block, form)).collect::<Result<_>>().map(payload)
 }
 
 pub fn resource(mut result: Value) -> Result<Payload> {
@@ -33,11 +33,11 @@ pub fn resource(mut result: Value) -> Result<Payload> {
 }
 
 /// As text, a prompt is its messages' content in order. As data, each message keeps its role.
-pub fn prompt(name: &str, mut result: Value, form: Form) -> Result<Payload> {
+pub fn prompt(mut result: Value, form: Form) -> Result<Payload> {
     let (mut roles, mut parts) = (Vec::new(), Vec::new());
     for mut message in items(take(&mut result, "messages")) {
         roles.push(take(&mut message, "role"));
-        parts.push(part(name, take(&mut message, "content"), form)?);
+        parts.push(part(take(&mut message, "content"), form)?);
     }
     if form == Form::Text {
         return Ok(payload(parts));
@@ -79,10 +79,10 @@ fn payload(parts: Vec<Part>) -> Payload {
     Payload { json: Json::of(&value), files }
 }
 
-fn part(source: &str, mut block: Value, form: Form) -> Result<Part> {
+fn part(mut block: Value, form: Form) -> Result<Part> {
     match (block["type"].as_str(), form) {
         (Some("text"), _) => Ok(Part::Text(string(take(&mut block, "text")))),
-        (Some("image" | "audio"), _) => file(source, &block["data"], &block["mimeType"]),
+        (Some("image" | "audio"), _) => file("", &block["data"], &block["mimeType"]),
         (Some("resource"), Form::Data) if block["resource"]["blob"].is_null() => {
             Ok(Part::Data(take(&mut block, "resource")))
         }
@@ -99,8 +99,9 @@ fn resource_part(mut contents: Value) -> Result<Part> {
     if contents["blob"].is_null() {
         return Ok(Part::Text(string(take(&mut contents, "text"))));
     }
-    let name = contents["uri"].as_str().and_then(|uri| uri.rsplit('/').next()).unwrap_or_default();
-    file(name, &contents["blob"], &contents["mimeType"])
+    // A file with no name gets one from its media type.
+    let name = contents["uri"].as_str().and_then(|uri| uri.rsplit('/').next()).filter(|name| name.contains('.'));
+    file(name.unwrap_or_default(), &contents["blob"], &contents["mimeType"])
 }
 
 fn file(name: &str, data: &Value, media_type: &Value) -> Result<Part> {

@@ -27,9 +27,9 @@ pub async fn relay(servers: Arc<Servers>, scope: Arc<dyn Scope>, command: String
 
     let form = if scope.prefers_text() { Form::Text } else { Form::Data };
     match request {
-        McpRequest::CallTool { name, .. } => content::tool_result(&name, answer?, form),
+        McpRequest::CallTool { .. } => content::tool_result(answer?, form),
         McpRequest::ReadResource { .. } => content::resource(answer?),
-        McpRequest::GetPrompt { name, .. } => content::prompt(&name, answer?, form),
+        McpRequest::GetPrompt { .. } => content::prompt(answer?, form),
         McpRequest::ListResources {} | McpRequest::ListResourceTemplates {} | McpRequest::ListPrompts {} => {
             Ok(Json::of(&answer?).into())
         }

@@ -31,7 +31,13 @@ pub struct Servers {
 #[derive(Clone, Copy)]
 enum Job<'a> {
     Survey,
-    Send(&'a McpRequest),
+    Send(&'a McpRequest, Effect),
+}
+
+impl Job<'_> {
+    fn effect(self) -> Effect {
+        if let Self::Send(_, effect) = self { effect } else { Effect::Read }
+    }
 }
 
 impl Servers {
@@ -43,7 +49,7 @@ impl Servers {
         {
             effect = Effect::Write;
         }
-        let answer = self.run(scope, Job::Send(request), sent).await;
+        let answer = self.run(scope, Job::Send(request, effect), sent).await;
         answer.map_err(|fault| fault.into_error(scope.instance(), if *sent { effect } else { Effect::Read }))
     }
 
@@ -79,8 +85,13 @@ impl Servers {
                 *sent = false;
                 self.logins.authorize(scope, &mut launch).await?
             }
-            // A warm server may have died, or forgotten our session, since the last call.
+            // A warm server may have died or hung since the last call.
             Err(Fault::Lost(_)) => was_warm && !*sent,
+            // A restarted server should answer 404, which rmcp recovers from, but the SDKs' examples refuse in words.
+            Err(Fault::Rejected(error)) if matches!(launch, Launch::Remote(_)) && error.message.contains("session ID") => {
+                slot.release();
+                was_warm && (!*sent || job.effect() == Effect::Read)
+            }
             _ => false,
         };
         if again {
@@ -101,7 +112,7 @@ async fn attempt(
     let server = slot.lease(scope, launch).await?;
     let answer = match job {
         Job::Survey => survey(scope, &server).await,
-        Job::Send(request) => send(scope, &server, request, sent).await,
+        Job::Send(request, _) => send(scope, &server, request, sent).await,
     };
     match (answer, server.exit()) {
         (Err(fault), Some(exit)) => Err(fault.explained(scope.instance(), exit).await),

@@ -15,6 +15,8 @@ use crate::{client::Client, fault::Fault};
 const TRUST_FACTOR: u32 = 100;
 const SHORTEST_TRUST: Duration = Duration::from_secs(1);
 const LONGEST_TRUST: Duration = Duration::from_secs(60);
+/// A server that takes longer than this over its list has hung, and is replaced.
+const LISTING_WAIT: Duration = Duration::from_secs(30);
 /// Servers often add tools just after the handshake, while they are first being listed.
 const MAX_LISTINGS: usize = 3;
 
@@ -40,7 +42,7 @@ impl LiveTools {
         let trusted = |listing: &Listing| !client.take_tools_changed() && Instant::now() < listing.trusted_until;
         let listing = match cached.take().filter(trusted) {
             Some(listing) => listing,
-            None => list(client, scope).await?,
+            None => tokio::time::timeout(LISTING_WAIT, list(client, scope)).await.map_err(|_| hung())??,
         };
         let name = &pin.name;
         match cached.insert(listing).tools.get(name).map(|live| pin.differences(live)) {
@@ -59,6 +61,11 @@ pub fn held(scope: &dyn Scope, message: String) -> Error {
     let plugin = scope.instance().plugin();
     Error::new(Code::NeedsConfirmation, message)
         .hint(format!("an operator can see and accept the difference with `switchboard update {plugin}`"))
+}
+
+fn hung() -> Fault {
+    let seconds = LISTING_WAIT.as_secs();
+    Fault::Lost(Error::new(Code::Timeout, format!("the server did not list its tools within {seconds} s")))
 }
 
 async fn list(client: &Client, scope: &Arc<dyn Scope>) -> Result<Listing, Fault> {

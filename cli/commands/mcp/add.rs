@@ -22,6 +22,8 @@ const LOGIN: &str = "Its login, where discovery is not enough";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("server").args(["command", "url"]).required(true))]
+#[command(override_usage = "switchboard mcp add <NAME> [OPTIONS] -- <COMMAND>...
+       switchboard mcp add <NAME> [OPTIONS] --url <URL>")]
 pub struct Command {
     /// The plugin's name
     name: Name,
