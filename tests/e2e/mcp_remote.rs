@@ -1,6 +1,9 @@
 //! Remote MCP servers: Streamable HTTP under the network rules, and keys.
 
-use std::sync::{Arc, atomic::{AtomicBool, Ordering}};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use serde_json::{Value, json};
 

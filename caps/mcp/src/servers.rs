@@ -88,7 +88,9 @@ impl Servers {
             // A warm server may have died or hung since the last call.
             Err(Fault::Lost(_)) => was_warm && !*sent,
             // A restarted server should answer 404, which rmcp recovers from, but the SDKs' examples refuse in words.
-            Err(Fault::Rejected(error)) if matches!(launch, Launch::Remote(_)) && error.message.contains("session ID") => {
+            Err(Fault::Rejected(error))
+                if matches!(launch, Launch::Remote(_)) && error.message.contains("session ID") =>
+            {
                 slot.release();
                 was_warm && (!*sent || job.effect() == Effect::Read)
             }
