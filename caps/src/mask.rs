@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::{Engine, engine::general_purpose};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -30,6 +30,8 @@ impl Mask {
         }
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostLongest).ascii_case_insensitive(true);
+        // The default, a DFA, takes quadratic time to build for a long secret that repeats itself.
+        builder.kind(Some(AhoCorasickKind::ContiguousNFA));
         Self(Some(builder.build(forms).expect("secrets are limited in size and number")))
     }
 
