@@ -165,7 +165,7 @@ impl Flag<'_> {
     }
 
     /// The flag, then its companion if it has one. Their ids start with dashes, unlike those of our own flags.
-    pub fn args(&self) -> impl Iterator<Item = Arg> {
+    fn args(&self) -> impl Iterator<Item = Arg> {
         let named = |names: &[String]| {
             let (first, others) = names.split_first()?;
             Some(Arg::new(format!("--{first}")).long(first.clone()).aliases(others.iter().cloned()))

@@ -1,6 +1,6 @@
 //! Help at three levels: all plugins, one plugin, one command. None of it runs plugin code.
 
-use clap::{Arg, CommandFactory};
+use clap::{Arg, ArgAction, CommandFactory};
 use serde_json::{Value, json};
 use switchboard_caps::{
     Result,
@@ -115,10 +115,15 @@ pub fn command(target: &Target, flags: &Flags) -> String {
     let is_paged = flags.all.iter().any(|flag| flag.property == "cursor");
     let own = flags.own().filter(|own| own.name != "all" || is_paged);
     let mut parser = line::parser()
-        .args(flags.all.iter().flat_map(described).map(|arg| arg.help_heading("Flags")))
+        .args(flags.all.iter().map(described))
         .args(own.map(Own::arg).map(|arg| arg.short(None).help_heading("Switchboard's flags")))
         .help_template("{all-args}");
-    help.push(parser.render_help().to_string().trim_end().into());
+    let indented = parser.render_help().to_string().replace("\n      ", "\n  ");
+    help.push(indented.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"));
+    let mut texts = flags.all.iter().filter(|flag| !flag.shape.kinds.is_switch());
+    if let Some(name) = texts.find_map(|flag| flag.companions.first()) {
+        help.push(format!("Any text can come from a file or standard input, as in --{name} <PATH|->."));
+    }
 
     if !command.examples.is_empty() {
         let examples = command.examples.iter().map(|words| format!("\n  switchboard {instance} {name} {words}"));
@@ -127,17 +132,10 @@ pub fn command(target: &Target, flags: &Flags) -> String {
     harmless_text(help.join("\n\n").replace("\r\n", "\n").trim_start()).into_owned()
 }
 
-fn described(flag: &Flag) -> Vec<Arg> {
-    let mut args: Vec<_> = flag.args().collect();
-    let is_switch = flag.shape.kinds.is_switch();
-    let main = args[0].clone().help(explain(flag));
-    args[0] =
-        if is_switch { main.num_args(0).require_equals(false) } else { main.value_name(placeholder(&flag.shape)) };
-    if let Some(companion) = args.get_mut(1) {
-        let help = if is_switch { "Set it to false".into() } else { format!("Read {} from a file", flag.label()) };
-        *companion = companion.clone().help(help);
-    }
-    args
+/// Companions get no line of their own, which would double the help's length.
+fn described(flag: &Flag) -> Arg {
+    let arg = Arg::new(flag.label()).long(flag.names[0].clone()).help(explain(flag)).help_heading("Flags");
+    if flag.shape.kinds.is_switch() { arg.action(ArgAction::SetTrue) } else { arg.value_name(placeholder(&flag.shape)) }
 }
 
 fn explain(flag: &Flag) -> String {
@@ -149,6 +147,7 @@ fn explain(flag: &Flag) -> String {
     let is_listed = placeholder(shape) == choices.join("|");
     let notes = [
         required.then(|| "required".into()),
+        flag.companions.first().filter(|_| shape.kinds.is_switch()).map(|name| format!("or --{name}")),
         flag.repeats().then(|| "can be repeated".into()),
         (!choices.is_empty() && !is_listed).then(|| format!("values: {}", choices.join(", "))),
         text("format").filter(|_| !shape.kinds.file).map(|format| format!("format: {format}")),

@@ -22,10 +22,17 @@ mod target;
 pub mod typed;
 pub mod watch;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
 
 use clap::CommandFactory;
-use switchboard_caps::{Code, Error, Json, Payload, Result, control::Reply};
+use switchboard_caps::{
+    Code, Error, Json, Payload, Result,
+    control::{Reply, Standing},
+};
 pub use target::Target;
 
 use self::{flags::Flags, input::Inputs, options::Options, print::Printer};
@@ -139,6 +146,9 @@ struct Invocation<'a> {
 impl Invocation<'_> {
     async fn send(&self, args: Payload) -> Result<Reply> {
         let Self { connection, target, options, .. } = self;
+        if options.call.wait.is_some() && target.standing == Standing::Ask && io::stderr().is_terminal() {
+            output::notice("This waits until an operator runs `switchboard approvals approve`.");
+        }
         let warning = || target.writes(&options.call).then(|| target.cut_off("you interrupted it"));
         let reply =
             watch::watch(connection, target.call(connection, args, options.call.clone()), warning, options.json).await;

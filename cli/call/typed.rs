@@ -86,3 +86,32 @@ fn expected(kinds: Kinds) -> String {
     ];
     names.into_iter().filter_map(|(allowed, name)| allowed.then_some(name)).collect::<Vec<_>>().join(" or ")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// JavaScript would round these, so no plugin could show them to an end-to-end test.
+    #[test]
+    fn no_digit_of_a_number_changes() {
+        for (schema, word, sent) in [
+            (json!({ "type": "integer" }), "123456789012345678901234567890", "123456789012345678901234567890"),
+            (json!({ "type": "integer" }), "+009007199254740993", "9007199254740993"),
+            (json!({ "type": "number" }), "1234.5600", "1234.5600"),
+            (json!({ "type": "number" }), "-0.10000000000000000001", "-0.10000000000000000001"),
+            (json!({ "type": "array" }), "[1.10, 18446744073709551617]", "[1.10,18446744073709551617]"),
+            (json!({ "type": "object" }), r#"{"a":1e-400}"#, r#"{"a":1e-400}"#),
+        ] {
+            assert_eq!(value("--x", &Shape::of(&schema), &[word.into()]).unwrap().get(), sent);
+        }
+    }
+
+    #[test]
+    fn what_only_looks_like_a_number_is_refused() {
+        for word in ["", ".", "-", "1,000", "0x10", "1_000", "NaN", "--1", "1 2"] {
+            assert!(value("--x", &Shape::of(&json!({ "type": "number" })), &[word.into()]).is_err(), "{word}");
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Subcommand;
 use serde_json::{Map, Value};
 use switchboard_caps::{
-    Code, Error, Json, Result,
+    Json, Result,
     control::Standing,
     operator::{PolicyChange, PolicyChanged},
     policy::{ALL_COMMANDS, Explanation, Policy, Rate},
@@ -58,9 +58,11 @@ pub enum Command {
     #[command(override_usage = "switchboard policy limit <PLUGIN> [COMMAND] <RATE|--off>")]
     Limit {
         plugin: String,
-        /// The command, if any, and then a rate such as 10/hour or 3/30s
-        #[arg(value_name = "COMMAND> <RATE", num_args = 1..=2, required_unless_present = "off")]
-        words: Vec<String>,
+        /// Left out, the limit is for all calls together
+        #[arg(required_unless_present = "off")]
+        command: Option<String>,
+        /// Such as 10/hour or 3/30s
+        rate: Option<String>,
         /// Lift this restriction
         #[arg(long)]
         off: bool,
@@ -81,13 +83,12 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
         Command::CapDisable { plugin, capability } => (plugin, CapabilityDisabled { capability, on: true }),
         Command::CapEnable { plugin, capability } => (plugin, CapabilityDisabled { capability, on: false }),
         Command::Ask { plugin, command, off } => (plugin, Ask { command, on: !off }),
-        Command::Limit { plugin, mut words, off } => {
-            let rate = words.pop_if(|word| !off || word.contains('/')).filter(|_| !off);
-            if words.len() > 1 {
-                return Err(Error::new(Code::Usage, "--off lifts the limit of one command at a time"));
-            }
-            (plugin, Limit { command: words.pop(), rate })
+        // No command's name has a `/`, and every rate does.
+        Command::Limit { plugin, command, off: true, .. } => {
+            (plugin, Limit { command: command.filter(|word| !word.contains('/')), rate: None })
         }
+        Command::Limit { plugin, command: rate, rate: None, .. } => (plugin, Limit { command: None, rate }),
+        Command::Limit { plugin, command, rate, .. } => (plugin, Limit { command, rate }),
     };
     apply(plugin, change, json).await
 }

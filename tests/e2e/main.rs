@@ -1,10 +1,14 @@
 //! End-to-end tests, which drive the real executable.
 #![allow(clippy::unwrap_used)]
 
+mod audit_cli;
+mod batch;
+mod calling;
 mod credentials;
 mod fetch;
 mod fetch_rules;
 mod fetch_writes;
+mod flags;
 mod harness;
 mod install;
 mod mcp_calls;
@@ -14,7 +18,11 @@ mod mcp_pins;
 mod mcp_remote;
 mod mcp_server;
 mod oauth;
+mod operating;
+mod output;
+mod probe;
 mod registry;
 mod servers;
+mod terminal;
 mod web_client;
 mod web_globals;

@@ -18,7 +18,7 @@ use crate::{
 
 const DEFAULT_RECORDS: u64 = 50;
 const DEFAULT_RECORDS_BEFORE_FOLLOWING: u64 = 10;
-/// A caller chooses these cells' text, and must not be able to push the outcome off the screen.
+/// A caller chooses these cells' text, and must not be able to push the others off the screen.
 const MAX_CALLER_WIDTH: usize = 24;
 const MAX_SUBJECT_WIDTH: usize = 48;
 const MAX_DETAIL_WIDTH: usize = 160;
@@ -46,7 +46,7 @@ pub async fn run(connection: &Connection, Command { selection, limit, follow }: 
     let mut printer = if json {
         Printer::Json
     } else {
-        let table = Table::new(&["ID", "TIME", "OUTCOME", "EFFECT", "TOOK", "CALLER", "WHAT", "DETAIL"]);
+        let table = Table::new(&["ID", "TIME", "OUTCOME", "EFFECT", "WHAT", "CALLER", "TOOK", "DETAIL"]);
         Printer::Table(table, LocalTime::of(connection).await?)
     };
     let mut pages = Pages::new(connection, filter.clone(), Order::NewestFirst, None);
@@ -97,9 +97,9 @@ pub fn row(record: &Record, local: &LocalTime) -> [String; 8] {
         local.show(record.time),
         output::word(&record.outcome),
         effect(record).into(),
-        record.duration_ms.map(elapsed).unwrap_or_default(),
-        fit(&caller_name(&record.caller), MAX_CALLER_WIDTH),
         fit(&subject(record), MAX_SUBJECT_WIDTH),
+        fit(&caller_name(&record.caller), MAX_CALLER_WIDTH),
+        record.duration_ms.map(elapsed).unwrap_or_default(),
         fit(&record.reason.clone().or_else(shown).unwrap_or_default(), MAX_DETAIL_WIDTH),
     ]
 }

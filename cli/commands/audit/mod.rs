@@ -74,9 +74,9 @@ async fn verify(connection: &Connection, head: Option<String>, json: bool) -> Re
     Ok(())
 }
 
-/// A caller in a word or two. A label is only a claim, so it never stands alone.
-pub fn caller_name(caller: &Caller) -> String {
-    caller.label.as_ref().map_or_else(|| caller.program.clone(), |label| format!("{} ({label})", caller.program))
+/// A caller in a word or two. A process's label is only a claim, so it never stands alone.
+pub fn caller_name(Caller { program, pid, label, .. }: &Caller) -> String {
+    pid.and(label.as_ref()).map_or_else(|| program.clone(), |label| format!("{program} ({label})"))
 }
 
 pub fn describe_caller(Caller { program, uid, pid, parent, cwd, label }: &Caller) -> String {
@@ -85,7 +85,7 @@ pub fn describe_caller(Caller { program, uid, pid, parent, cwd, label }: &Caller
         parent.as_ref().filter(|parent| *parent != program).map(|parent| format!("through {parent}")),
         pid.map(|pid| format!("pid {pid}")),
         uid.map(|uid| format!("uid {uid}")),
-        label.as_ref().map(|label| format!("says it is {label:?}")),
+        label.as_ref().map(|label| format!("{} {label:?}", if pid.is_some() { "says it is" } else { "named" })),
     ];
     [program.clone()].into_iter().chain(details.into_iter().flatten()).collect::<Vec<_>>().join(", ")
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use clap::Args;
 use serde::Serialize;
 use switchboard_caps::{
-    Result,
+    Code, Result,
     audit::{Filter, Kind, Order, Outcome, Record},
     policy::Policy,
     text::listed,
@@ -88,13 +88,17 @@ pub async fn run(connection: &Connection, Command { plugin, period }: Command, j
 }
 
 impl Used {
-    /// What was refused was not used.
+    /// What never ran was not used.
     fn add(&mut self, record: Record) {
         let tally = |counts: &mut Counts, name: &str, times| *counts.entry(name.into()).or_default() += times;
         match (record.kind, record.outcome, &record.command) {
             (_, Outcome::Denied, _) => {}
-            (Kind::Call, _, Some(command)) if record.digest.is_some() => tally(&mut self.commands, command, 1),
-            (Kind::Secret, ..) => tally(&mut self.capabilities, Capability::Secrets.name(), 1),
+            _ if matches!(record.code, Some(Code::InvalidArguments | Code::NeedsApproval | Code::UnknownCommand)) => {}
+            (Kind::Call, _, Some(command)) => tally(&mut self.commands, command, 1),
+            // A read is counted below, as a host call. A credential that the broker attaches is not one.
+            (Kind::Secret, _, Some(verb)) if verb != "read" => {
+                tally(&mut self.capabilities, Capability::Secrets.name(), 1)
+            }
             _ => {}
         }
         for step in record.steps.iter().filter(|step| step.outcome != Outcome::Denied) {
