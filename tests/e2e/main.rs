@@ -22,6 +22,7 @@ mod operating;
 mod output;
 mod probe;
 mod registry;
+mod runtime;
 mod servers;
 mod terminal;
 mod web_client;
