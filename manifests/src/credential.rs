@@ -146,7 +146,7 @@ impl Attachment {
 }
 
 pub(crate) fn is_attachable_header(name: &str) -> bool {
-    let is_token = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let is_token = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     is_token && !RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str())
 }
 

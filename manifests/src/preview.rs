@@ -197,6 +197,9 @@ fn describe(right: &Right) -> String {
     match right {
         Right::Capability(capability) => format!("{capability}: {}", capability_in_words(*capability)),
         Right::Connect(HostPattern::Config(key)) => format!("Connect to the host that you set as `{key}`"),
+        Right::Connect(HostPattern::Fixed(endpoint)) if endpoint.is_localhost() => {
+            format!("Connect to {endpoint}, by any loopback address")
+        }
         Right::Connect(HostPattern::Fixed(endpoint @ Endpoint { host: Host::Domain(_), .. })) => {
             format!("Connect to {endpoint} and its subdomains")
         }

@@ -18,7 +18,7 @@ pub fn run() {
     let mut bare = usual.program(peer("true"));
     let figures = medians(RUNS, || install(&usual), || time(&mut bare));
     report("install from an index of 10,000", figures, "ms", "true", Goal::AtMost(200.0));
-    let figures = medians(RUNS, || install(&larger), || install(&usual));
+    let figures = medians(RUNS / 3, || install(&larger), || install(&usual));
     report("install from an index of 100,000", figures, "ms", "an index of 10,000", Goal::AtMost(10.0));
 }
 

@@ -116,6 +116,8 @@ fn what_is_installed_is_a_copy_of_what_was_previewed() {
     write_notes(&board, manifest("1.0.0"));
     board.sh(&pinned).ok();
     fs::remove_dir_all(folder).unwrap();
+    board.sh("update").fails(0, "is gone");
+    board.sh("update notes").fails(2, "cannot read");
     assert_runs(&board, "1.0.0");
 }
 
@@ -269,6 +271,12 @@ fn a_plugin_from_another_source_inherits_only_when_told_to() {
     board.sh("registry pack plugins/notes notes.tgz").ok();
     assert!(board.sh("install notes.tgz").fails(4, "--yes").stdout.contains("! It deletes the policy, secrets"));
     board.sh("install notes.tgz --yes --inherit").ok();
+    assert_has_data(&board, true);
+
+    write_notes(&board, manifest("1.1.0"));
+    board.sh("install plugins/notes --yes --inherit").ok();
+    board.sh("update notes --rollback --yes").ok();
+    assert_runs(&board, "1.0.0");
     assert_has_data(&board, true);
 
     board.sh("uninstall notes").ok();

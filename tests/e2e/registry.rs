@@ -207,6 +207,18 @@ fn packing_is_reproducible_and_a_published_version_never_changes() {
 }
 
 #[test]
+fn a_registry_cannot_swap_the_files_of_an_installed_version() {
+    let board = added();
+    let before = save(&board);
+    publish(&board, "1.1.0");
+    board.sh("install notes --yes").ok();
+    restore(&board, &before);
+    board.write("plugins/notes/README.md", "Other files");
+    board.sh("registry publish plugins/notes shop --key key").ok();
+    board.sh("install notes --yes").fails(3, "now has other files for notes 1.1.0");
+}
+
+#[test]
 fn publishers_that_race_lose_nothing() {
     let board = published();
     let publishers = ["a", "b", "c", "d"].map(|name| {

@@ -76,7 +76,8 @@ pub async fn admit(connection: &Connection, offer: Offer, consent: Consent, when
     let review = Review::new(&offer, installation.as_ref());
 
     if review.is_reinstall() && ask(operator.package(context(), name.clone(), review.digest.clone())).await.is_ok() {
-        review.report(json, "unchanged", None, format!("{name} {version} is already installed."));
+        let state = if when == Ask::Always { "already installed" } else { "up to date" };
+        review.report(json, "unchanged", None, format!("{name} {version} is {state}."));
         return offer.store_secrets(connection).await;
     }
     if when != Ask::Repin {

@@ -60,7 +60,7 @@ pub(super) async fn operator() -> Result<Connection> {
         return Ok(connection);
     }
     // The daemon refuses this too, and so the attempt is on the record.
-    let refusal = ask(connection.operator().note(context(), "install".into(), Json::null())).await;
+    let refusal = ask(connection.operator().note(context(), "install or registry".into(), Json::null())).await;
     refusal.and(Err(not_operator()))
 }
 

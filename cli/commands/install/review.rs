@@ -103,8 +103,10 @@ impl<'a> Review<'a> {
             None if self.installation.is_some() => preview.note("It keeps its policy, secrets, storage and settings"),
             None => {}
         }
-        if self.installed.is_none() && manifest.capabilities.iter().any(|capability| capability.is_host()) {
-            preview.note("It installs disabled");
+        let kept = self.installed.as_ref().filter(|_| self.keeps_data(consent));
+        let is_new = |capability| kept.is_none_or(|(old, _)| !old.capabilities.contains(capability));
+        if manifest.capabilities.iter().any(|capability| capability.is_host() && is_new(capability)) {
+            preview.note(format_args!("It will be disabled until you run `switchboard enable {name}`"));
         }
         if commands::is_built_in(name.as_str()) && (when == Ask::Always || self.installed.is_none()) {
             let reach = format!("switchboard call {name} <command>");

@@ -35,8 +35,9 @@ pub struct Command {
     /// Return to the version that was installed before this one
     #[arg(long, requires = "plugin")]
     rollback: bool,
-    #[command(flatten)]
-    consent: Consent,
+    /// Accept new rights without being asked
+    #[arg(short, long)]
+    yes: bool,
 }
 
 struct Updater<'a> {
@@ -59,7 +60,7 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
             Code::UnknownPlugin if !installed.contains(name) => error.suggest(
                 name.as_str(),
                 installed.iter().map(|name| name.as_str()),
-                "`switchboard list` shows what is",
+                "`switchboard list` shows the installed plugins",
             ),
             _ => error,
         });
@@ -80,7 +81,7 @@ impl Updater<'_> {
         if self.command.rollback {
             return Ok(());
         }
-        pins::update(self.connection, name, self.command.consent, self.json).await
+        pins::update(self.connection, name, Consent { yes: self.command.yes, inherit: false }, self.json).await
     }
 
     async fn update_package(&mut self, name: &Name) -> Result<()> {
@@ -91,6 +92,10 @@ impl Updater<'_> {
         let offer = match &current.source {
             _ if self.command.rollback => Some(self.previous(name, previous).await?),
             Source::Bundled => Some(find::bundled(name)?),
+            Source::Path(path) if self.command.plugin.is_none() && !Path::new(path).exists() => {
+                output::notice(format_args!("{name} stays as it is: {path} is gone."));
+                None
+            }
             Source::Path(path) => Some(find::at_path(Path::new(path), &self.limit)?),
             Source::Registry { name: registry, .. } => self.newer(registry, name, &current).await?,
             Source::Generated(_) => None,
@@ -100,7 +105,9 @@ impl Updater<'_> {
             let message = format!("{} now holds {}, and not {name}", offer.source, offer.plugin.manifest().name);
             return Err(Error::new(Code::Conflict, message).hint("`switchboard install` takes it as a new plugin"));
         }
-        barrier::admit(self.connection, offer, self.command.consent, Ask::IfWider, self.json).await
+        // The version before is from another source only if this one inherited its data, which goes back with it.
+        let consent = Consent { inherit: self.command.rollback, yes: self.command.yes };
+        barrier::admit(self.connection, offer, consent, Ask::IfWider, self.json).await
     }
 
     async fn previous(&self, name: &Name, previous: Option<operator::Version>) -> Result<Offer> {

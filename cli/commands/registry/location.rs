@@ -57,7 +57,13 @@ impl FromStr for Location {
     fn from_str(text: &str) -> Result<Self, String> {
         let root = text.strip_suffix(Index::FILE).filter(|root| root.ends_with('/')).unwrap_or(text);
         if !root.contains("://") {
-            let dir = std::path::absolute(root).map_err(|error| error.to_string())?;
+            // A path through `..` would stop working when the working directory is removed.
+            let dir = if root.split('/').any(|part| part == "..") {
+                std::fs::canonicalize(root)
+            } else {
+                std::path::absolute(root)
+            };
+            let dir = dir.map_err(|error| error.to_string())?;
             return Ok(Self::Directory(dir.components().collect()));
         }
         let url = Url::parse(&format!("{}/", root.trim_end_matches('/'))).map_err(|error| error.to_string())?;

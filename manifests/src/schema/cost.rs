@@ -69,7 +69,9 @@ impl<'a> Count<'a> {
         if walk::target(self.root, part).is_none() {
             return Err(format!("the `$ref` {reference} {LOCAL}"));
         }
-        if self.path.iter().any(|(open, _)| !ptr::eq(*open, self.root) && open["$id"].is_string()) {
+        // Draft 4 spells it `id`.
+        let has_id = |part: &Value| part["$id"].is_string() || part["id"].is_string();
+        if self.path.iter().any(|(open, _)| !ptr::eq(*open, self.root) && has_id(open)) {
             return Err(format!("remove the inner `$id`, which changes what the `$ref` {reference} means"));
         }
         Ok(())
