@@ -25,7 +25,7 @@ mod supervisor;
 mod system;
 
 pub use call::Origin;
-pub use control::Listener;
+pub use control::{Listener, Session};
 pub use kernel::{Kernel, Wiring};
 pub use logs::BoundedFile;
 pub use policy::PolicyFile;

@@ -52,10 +52,19 @@ pub struct Listener {
     connections: TaskTracker,
 }
 
+/// How a peer can be the operator.
+enum Proof {
+    /// It is the kernel's own process, which can write the state directory.
+    OwnProcess,
+    Lock {
+        lock: &'static LockFile,
+        challenge: u64,
+        pid: i32,
+    },
+}
+
 struct Peer {
-    lock: &'static LockFile,
-    challenge: u64,
-    pid: i32,
+    proof: Proof,
     caller: audit::Caller,
     progress: watch::Sender<Note>,
     unseen_progress: tokio::sync::Mutex<watch::Receiver<Note>>,
@@ -63,7 +72,7 @@ struct Peer {
 
 /// One request, with the connection that it came on.
 #[derive(Clone)]
-struct Session {
+pub struct Session {
     kernel: Arc<Kernel>,
     peer: Arc<Peer>,
     caller: audit::Caller,
@@ -150,8 +159,7 @@ async fn converse(kernel: Arc<Kernel>, lock: &'static LockFile, built: u64, mut 
         return;
     }
     let caller = system::caller(credentials.uid(), u32::try_from(pid).ok().filter(|pid| *pid > 0));
-    let (progress, unseen) = watch::channel(Note::default());
-    let peer = Arc::new(Peer { lock, challenge, pid, caller, progress, unseen_progress: unseen.into() });
+    let peer = Peer::new(Proof::Lock { lock, challenge, pid }, caller);
     let bounds = Bounds { frame_bytes: kernel.settings().call_frame_bytes(), in_flight: MAX_CONTROL_REQUESTS };
     let served = wire::serve(socket, bounds, move |context, ControlRequest { label, service }| {
         let label = label.map(|label| clip(&label, MAX_LABEL_BYTES).into_owned());
@@ -165,13 +173,30 @@ async fn converse(kernel: Arc<Kernel>, lock: &'static LockFile, built: u64, mut 
     }
 }
 
+impl Peer {
+    fn new(proof: Proof, caller: audit::Caller) -> Arc<Self> {
+        let (progress, unseen) = watch::channel(Note::default());
+        Arc::new(Self { proof, caller, progress, unseen_progress: unseen.into() })
+    }
+}
+
+impl Kernel {
+    /// Both services with the operator's rights, for code in the kernel's own process.
+    pub fn operator_session(self: &Arc<Self>, caller: audit::Caller) -> Session {
+        Session { kernel: Arc::clone(self), peer: Peer::new(Proof::OwnProcess, caller.clone()), caller }
+    }
+}
+
 impl Session {
     fn is_operator(&self) -> bool {
-        self.peer.lock.is_answered(self.peer.challenge, self.peer.pid)
+        match self.peer.proof {
+            Proof::OwnProcess => true,
+            Proof::Lock { lock, challenge, pid } => lock.is_answered(challenge, pid),
+        }
     }
 
-    /// Invariant: this is the only way to the operator's service.
-    async fn answer(self, context: Context, service: Service) -> ControlResponse {
+    /// Invariant: this is the only way from a socket to the operator's service.
+    pub async fn answer(self, context: Context, service: Service) -> ControlResponse {
         let served = match service {
             Service::Caller(request) => Caller::serve(self).serve(context, request).await.map(ControlResponse::Caller),
             Service::Operator(request) if self.is_operator() => {
