@@ -85,7 +85,7 @@ impl Kernel {
         home.remove_unfinished_files();
         let settings = Arc::new(SettingsFile::open(&home)?);
         // First, so that the spare boots while the rest opens.
-        let supervisor = Supervisor::start(Arc::clone(&settings));
+        let supervisor = Supervisor::start(&home, Arc::clone(&settings));
 
         let (policy_file, plugins) = (PolicyFile::new(&home), Plugins::open(&home)?);
         let (db, initialised) = std::thread::scope(|threads| {
@@ -132,8 +132,10 @@ impl Kernel {
             }
         }
         kernel.status().warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        tokio::spawn(Arc::clone(&kernel).run_timers());
-        tokio::spawn(Arc::clone(&kernel).run_pruning());
+        if !kernel.home.is_throwaway() {
+            tokio::spawn(Arc::clone(&kernel).run_timers());
+            tokio::spawn(Arc::clone(&kernel).run_pruning());
+        }
         Ok(kernel)
     }
 

@@ -19,8 +19,9 @@ const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 pub fn open(home: &Home) -> Result<sled::Db> {
     let path = home.file("db");
-    let sync_every = Some(SYNC_EVERY.as_millis() as u64);
+    let sync_every = (!home.is_throwaway()).then_some(SYNC_EVERY.as_millis() as u64);
     let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES).flush_every_ms(sync_every);
+    let config = config.temporary(home.is_throwaway());
     let mut tries = 1;
     loop {
         match panic::catch_unwind(panic::AssertUnwindSafe(|| config.open())) {

@@ -22,6 +22,8 @@ use switchboard_manifests::Digest;
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
 const UNFINISHED_PREFIX: &str = ".switchboard-new-";
+/// Starts the name of a state directory that lasts for one command, so that nothing in it is synced.
+pub const THROWAWAY_PREFIX: &str = "switchboard-throwaway-";
 /// macOS allows 104 bytes with the final NUL.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
 
@@ -61,6 +63,10 @@ impl Home {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    pub(crate) fn is_throwaway(&self) -> bool {
+        is_throwaway(&self.dir)
     }
 
     pub fn socket(&self) -> &Path {
@@ -109,6 +115,10 @@ impl Home {
     }
 }
 
+fn is_throwaway(dir: &Path) -> bool {
+    dir.iter().any(|name| name.as_bytes().starts_with(THROWAWAY_PREFIX.as_bytes()))
+}
+
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
@@ -155,6 +165,9 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
         let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         let mut file = tempfile::Builder::new().prefix(UNFINISHED_PREFIX).tempfile_in(dir)?;
         file.write_all(bytes)?;
+        if is_throwaway(dir) {
+            return Ok(file.persist(&path).map(drop)?);
+        }
         file.as_file().sync_data()?;
         file.persist(&path)?;
         fs::File::open(dir)?.sync_all()

@@ -29,6 +29,8 @@ const FORMER_VALUES_MASKED: usize = 16;
 pub enum Backend {
     Keychain,
     File,
+    /// For a throwaway kernel, whose secrets must not outlive its process.
+    Memory,
 }
 
 impl Backend {
@@ -43,7 +45,11 @@ impl Backend {
     }
 
     pub fn name(self) -> &'static str {
-        if self == Self::File { "file" } else { "keychain" }
+        match self {
+            Self::Keychain => "keychain",
+            Self::File => "file",
+            Self::Memory => "memory",
+        }
     }
 }
 
@@ -153,8 +159,10 @@ impl Secrets {
         self.update(|stored| {
             let entries = stored.instances.entry(instance.clone()).or_default();
             let attached = attached || entries.get(key).is_some_and(|entry| entry.attached);
-            entries
-                .insert(key.into(), Entry { value: (self.backend == Backend::File).then(|| value.clone()), attached });
+            entries.insert(
+                key.into(),
+                Entry { value: (self.backend != Backend::Keychain).then(|| value.clone()), attached },
+            );
         })?;
         self.remember(instance, key, Some(value));
         Ok(())
@@ -224,7 +232,9 @@ impl Secrets {
         let mut stored = self.read(Stored::clone)?;
         change(&mut stored);
         stored.instances.retain(|_, entries| !entries.is_empty());
-        write_json(&self.path, &stored)?;
+        if self.backend != Backend::Memory {
+            write_json(&self.path, &stored)?;
+        }
         *self.stored.lock() = Some(stored);
         Ok(())
     }

@@ -14,7 +14,7 @@ pub use process::{Lease, Worker};
 use switchboard_caps::{Result, control::WorkerStatus, provider::Log};
 use switchboard_manifests::InstanceId;
 
-use crate::{plugins::Instance, settings::SettingsFile};
+use crate::{home::Home, plugins::Instance, settings::SettingsFile};
 
 /// The next spare would otherwise boot while the call that took this one wants the processor.
 const SPARE_DELAY: Duration = Duration::from_millis(15);
@@ -26,11 +26,15 @@ pub struct Supervisor {
     settings: Arc<SettingsFile>,
     assigned: Mutex<HashMap<InstanceId, Assigned>>,
     spare: Mutex<Option<Arc<Worker>>>,
+    /// A throwaway kernel has one plugin, and no use for a second spare.
+    replaces_spare: bool,
 }
 
 impl Supervisor {
-    pub fn start(settings: Arc<SettingsFile>) -> Arc<Self> {
-        let supervisor = Arc::new(Self { settings, assigned: Mutex::default(), spare: Mutex::default() });
+    pub fn start(home: &Home, settings: Arc<SettingsFile>) -> Arc<Self> {
+        let replaces_spare = !home.is_throwaway();
+        let supervisor =
+            Arc::new(Self { settings, assigned: Mutex::default(), spare: Mutex::default(), replaces_spare });
         supervisor.keep_spare();
         supervisor
     }
@@ -94,6 +98,9 @@ impl Supervisor {
     fn take_spare(self: &Arc<Self>) -> Result<Arc<Worker>> {
         let worker = self.spare()?;
         *self.spare.lock() = None;
+        if !self.replaces_spare {
+            return Ok(worker);
+        }
         let supervisor = Arc::downgrade(self);
         tokio::spawn(async move {
             tokio::time::sleep(SPARE_DELAY).await;
