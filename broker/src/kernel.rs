@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use switchboard_caps::{Code, Error, Result, control::Status, provider::Provider, settings::Settings};
+use switchboard_caps::{Clock, Code, Error, Result, control::Status, provider::Provider, settings::Settings};
 use switchboard_manifests::{Capability, InstanceId, Package};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -43,6 +43,7 @@ pub struct Wiring {
     pub secrets: Backend,
     /// The daemon's TCP port, if it has one.
     pub port: Option<u16>,
+    pub clock: Clock,
     /// Tells the person at the desktop that something waits for them.
     pub notify: Box<dyn Fn(&str) + Send + Sync>,
 }

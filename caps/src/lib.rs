@@ -5,6 +5,7 @@
 
 pub mod approval;
 pub mod audit;
+mod clock;
 pub mod control;
 mod error;
 pub mod event;
@@ -22,6 +23,7 @@ pub mod settings;
 pub mod wire;
 pub mod worker;
 
+pub use clock::Clock;
 pub use error::{Code, Error, Result};
 pub use handle::{Handle, random_bytes};
 pub use json::Json;

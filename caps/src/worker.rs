@@ -41,6 +41,8 @@ pub struct Invocation {
     pub args: Payload,
     pub config: Json,
     pub time_zone: String,
+    /// Milliseconds since 1970, when the broker's clock is a virtual one.
+    pub virtual_time: Option<f64>,
     pub handles: Handles,
 }
 

@@ -17,6 +17,7 @@ pub fn wiring() -> Result<Wiring> {
         reference_plugin: switchboard_plugins::package(switchboard_plugins::REFERENCE),
         secrets: Backend::from_environment()?,
         port: None,
+        clock: Default::default(),
         notify: Box::new(notify_desktop),
     })
 }

@@ -45,6 +45,7 @@ declare module "ext:core/mod.js" {
     args: Payload;
     config: string;
     timeZone: string;
+    virtualTime: number | null;
   }
 
   export interface Payload {

@@ -1,6 +1,7 @@
 // Loads the worker's one plugin, and runs its commands.
 
 import { core } from "ext:core/mod.js";
+import { load as loadLazy } from "ext:web/lazy.js";
 import { HostError } from "ext:worker/errors.js";
 import { createHost } from "ext:worker/host/index.js";
 import { fromPayload, toPayload } from "ext:worker/json.js";
@@ -46,5 +47,11 @@ export async function invoke(call, job) {
     const message = `the manifest declares \`${job.command}\`, but the plugin's code has no such command`;
     throw new HostError({ code: "invalid_manifest", message });
   }
-  return toPayload(await command.call(commands, fromPayload(job.args), createHost(call, job)));
+  const host = createHost(call, job);
+  if (job.virtualTime !== null) {
+    /** @type {typeof import("ext:web/lazy/virtual-time.cjs")} */
+    const { useVirtualTime } = loadLazy("ext:web/lazy/virtual-time.cjs");
+    useVirtualTime(job.virtualTime, host.timers, core.ops.op_milliseconds);
+  }
+  return toPayload(await command.call(commands, fromPayload(job.args), host));
 }

@@ -41,6 +41,7 @@ impl Service {
             args: Json(r#"{"text":"hello"}"#.into()).into(),
             config: Json("{}".into()),
             time_zone: "UTC".into(),
+            virtual_time: None,
             handles: Handles { call: Handle::mint(), granted: Vec::new() },
         };
         match self.jobs.invoke(invocation).await {

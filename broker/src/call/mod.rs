@@ -13,7 +13,6 @@ mod trail;
 use std::{sync::Arc, time::Instant};
 
 pub use host::answer_host_call;
-use jiff::Timestamp;
 pub use live::{LiveCall, Purpose, Running};
 pub use run::{Ended, time_limit};
 use serde_json::Value;
@@ -165,7 +164,7 @@ impl Kernel {
             _ => {}
         }
         self.rates
-            .take(id, &policy, &call.command, Timestamp::now())
+            .take(id, &policy, &call.command, self.wiring.clock.now())
             .inspect_err(|_| record.rule = Some("policy limit".into()))?;
         claim.as_ref().map(|claim| claim.start(&self.settings())).transpose()?;
         Ok(Admission::Run { approved: approval.is_some(), instance, claim })

@@ -52,7 +52,7 @@ impl LiveCall {
             // The work may itself have stopped the call, as a dry run's first write does.
             result = work => self.stopped.get().cloned().unwrap_or(result),
             () = cancelled.cancelled() => Err(Error::new(Code::Cancelled, "the caller cancelled it")),
-            () = tokio::time::sleep_until(self.deadline.into()) => Err(out_of_time()),
+            () = self.kernel.wiring.clock.deadline(self.deadline) => Err(out_of_time()),
         };
         self.finish(result)
     }
@@ -88,8 +88,9 @@ impl LiveCall {
         worker.lease.load(|| self.read_program().boxed()).await?;
         let minted = worker.lease.handles.mint(self);
         let (config, time_zone) = (self.instance.config_json.clone(), self.time_zone());
-        let result =
-            worker.lease.invoke(Invocation { command, args, config, time_zone, handles: minted.handles.clone() }).await;
+        let virtual_time = self.kernel.wiring.clock.virtual_now().map(|now| now.as_millisecond() as f64);
+        let handles = minted.handles.clone();
+        let result = worker.lease.invoke(Invocation { command, args, config, time_zone, virtual_time, handles }).await;
         drop(minted);
         // A limit that the broker did not report is one of the worker's own, which may have left it unsound.
         let broke_a_limit =

@@ -7,7 +7,6 @@ pub(crate) mod rates;
 use std::sync::Arc;
 
 pub use file::{Policies, PolicyFile};
-use jiff::Timestamp;
 use serde_json::json;
 use switchboard_caps::{
     Code, Error, Json, Result,
@@ -120,7 +119,7 @@ impl Kernel {
         let policy = policies.of(&instance.id);
         let mut verdict = gate::decide(&policy, instance.question(command, write));
         if let (Verdict::Run, Err(error)) =
-            (&verdict, self.rates.check(&instance.id, &policy, command, Timestamp::now()))
+            (&verdict, self.rates.check(&instance.id, &policy, command, self.wiring.clock.now()))
         {
             verdict = Verdict::Refuse("policy limit", error);
         }

@@ -18,7 +18,7 @@ use switchboard_caps::{
 };
 use switchboard_manifests::InstanceId;
 use tarpc::context::Context;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, task::JoinHandle};
 
 use super::{Services, events::check_size};
 use crate::{
@@ -96,21 +96,27 @@ impl Kernel {
     /// Fires timers until the daemon stops. With none set, it never wakes.
     pub(crate) async fn run_timers(self: Arc<Self>) {
         while self.check_not_stopping().is_ok() && self.audit.check().is_ok() {
-            let now = Timestamp::now();
-            let due: Vec<_> = self.timers.due.lock().extract_if(.., |_, due| *due <= now).collect();
-            for (key, _) in due {
-                if let Err(error) = self.fire(key, now) {
-                    tracing::error!("a timer did not fire: {error}");
-                }
-            }
-            let next = self.timers.due.lock().values().min().copied();
+            let now = self.wiring.clock.now();
+            self.fire_timers(now);
+            let next = self.next_timer();
             let pause = next.map_or(Duration::MAX, |next| next.duration_since(now).unsigned_abs().min(CLOCK_CHECK));
             let _ = tokio::time::timeout(pause, self.timers.changed.notified()).await;
         }
     }
 
-    fn fire(self: &Arc<Self>, key: String, now: Timestamp) -> Result<()> {
-        let Some(mut timer) = self.timers.get(&key)? else { return Ok(()) };
+    pub fn next_timer(&self) -> Option<Timestamp> {
+        self.timers.due.lock().values().min().copied()
+    }
+
+    /// Starts the calls of the timers that are due. A throwaway kernel fires them in no other way.
+    pub fn fire_timers(self: &Arc<Self>, now: Timestamp) -> Vec<JoinHandle<()>> {
+        let due: Vec<_> = self.timers.due.lock().extract_if(.., |_, due| *due <= now).collect();
+        let fire = |(key, _)| self.fire(key, now).inspect_err(|error| tracing::error!("a timer did not fire: {error}"));
+        due.into_iter().flat_map(fire).flatten().collect()
+    }
+
+    fn fire(self: &Arc<Self>, key: String, now: Timestamp) -> Result<Option<JoinHandle<()>>> {
+        let Some(mut timer) = self.timers.get(&key)? else { return Ok(None) };
         match timer.every {
             None => self.timers.remove(&key)?,
             Some(every) => {
@@ -127,25 +133,24 @@ impl Kernel {
             let reason = if is_paused { "it came due during a pause" } else { "its last run had not ended" };
             (record.outcome, record.reason, record.cause) = (Outcome::Skipped, Some(reason.into()), Some(timer.cause));
             self.audit.write_soon(Retention::Routine, record);
-            return Ok(());
+            return Ok(None);
         }
         let origin = Origin { caller, cause: Some(timer.cause), reads_only: timer.reads_only, ..Origin::default() };
         let (instance, options) = (timer.instance.to_string(), CallOptions::default());
         let call = Call { instance, command: timer.command, args: timer.args.into(), options };
         let kernel = Arc::clone(self);
-        self.tasks.spawn(async move {
+        Ok(Some(self.tasks.spawn(async move {
             // Its outcome is in its record, and nobody else waits for it.
             let _ = kernel.call(origin, call).await;
             kernel.timers.running.lock().remove(&key);
-        });
-        Ok(())
+        })))
     }
 }
 
 impl timers::Timers for Services<'_> {
     async fn sleep(self, _: Context, millis: u32) -> Result<()> {
         tokio::select! {
-            () = tokio::time::sleep(Duration::from_millis(millis.into())) => Ok(()),
+            () = self.0.kernel.wiring.clock.sleep(Duration::from_millis(millis.into())) => Ok(()),
             () = self.0.ended() => Err(Error::new(Code::Cancelled, "the call has ended")),
         }
     }
@@ -198,7 +203,7 @@ impl Services<'_> {
         if self.0.is_dry_run() {
             return Ok(());
         }
-        let (instance, due, reads_only) = (instance.id.clone(), Timestamp::now() + delay, !self.0.is_write());
+        let (instance, due, reads_only) = (instance.id.clone(), kernel.wiring.clock.now() + delay, !self.0.is_write());
         kernel.timers.set(&Scheduled { instance, name, due, every, command, args, reads_only, cause })
     }
 

@@ -38,7 +38,7 @@ struct Queue {
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Job {
     Load { id: u32, file: String, source: String },
-    Invoke { id: u32, command: String, args: Payload, config: Json, time_zone: String },
+    Invoke { id: u32, command: String, args: Payload, config: Json, time_zone: String, virtual_time: Option<f64> },
     Cancel { id: u32 },
     Idle,
 }
@@ -66,8 +66,9 @@ impl Jobs {
         self.run(None, |id| Job::Load { id, file, source }).await
     }
 
-    pub async fn invoke(&self, Invocation { command, args, config, time_zone, handles }: Invocation) -> WorkerResponse {
-        self.run(Some(handles), |id| Job::Invoke { id, command, args, config, time_zone }).await
+    pub async fn invoke(&self, invocation: Invocation) -> WorkerResponse {
+        let Invocation { command, args, config, time_zone, virtual_time, handles } = invocation;
+        self.run(Some(handles), |id| Job::Invoke { id, command, args, config, time_zone, virtual_time }).await
     }
 
     /// Dropping this future cancels the job.

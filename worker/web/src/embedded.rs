@@ -46,6 +46,7 @@ files![
     "js/lazy/streams/transform.cjs",
     "js/lazy/streams/writable.cjs",
     "js/lazy/url.cjs",
+    "js/lazy/virtual-time.cjs",
     "locales/common.json",
     "locales/de-DE.json",
     "locales/en-AU.json",
