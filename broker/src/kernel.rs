@@ -15,7 +15,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     approvals::Approvals,
     audit::Audit,
-    call::Running,
+    call::{Running, Trace},
     home::Home,
     idempotency::Idempotency,
     logs::Logs,
@@ -44,6 +44,7 @@ pub struct Wiring {
     /// The daemon's TCP port, if it has one.
     pub port: Option<u16>,
     pub clock: Clock,
+    pub trace: Option<Trace>,
     /// Tells the person at the desktop that something waits for them.
     pub notify: Box<dyn Fn(&str) + Send + Sync>,
 }

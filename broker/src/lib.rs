@@ -24,7 +24,7 @@ mod store;
 mod supervisor;
 mod system;
 
-pub use call::Origin;
+pub use call::{Origin, Trace};
 pub use control::{Listener, Session};
 pub use kernel::{Kernel, Wiring};
 pub use logs::BoundedFile;

@@ -18,6 +18,7 @@ pub fn wiring() -> Result<Wiring> {
         secrets: Backend::from_environment()?,
         port: None,
         clock: Default::default(),
+        trace: None,
         notify: Box::new(notify_desktop),
     })
 }

@@ -73,8 +73,13 @@ impl LiveCall {
     ) -> Arc<Self> {
         let may_write = matches!(purpose, Purpose::Command { write: true, .. });
         let grant = Grant::new(&Policy::default(), may_write);
-        let state =
-            State { grant, trail: Trail::default(), record, sessions: Vec::new(), rehearsal: Rehearsal::default() };
+        let state = State {
+            grant,
+            trail: Trail::new(kernel.wiring.trace.clone()),
+            record,
+            sessions: Vec::new(),
+            rehearsal: Rehearsal::default(),
+        };
         let (kernel, settings) = (Arc::clone(kernel), kernel.settings());
         Arc::new(Self {
             kernel,

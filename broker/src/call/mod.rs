@@ -26,6 +26,7 @@ use switchboard_caps::{
 use switchboard_manifests::{Command, Digest};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+pub use trail::Trace;
 
 use crate::{
     Kernel,

@@ -1,6 +1,6 @@
 //! The host calls that one call has made, kept to a bounded size for its record.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use switchboard_caps::{
     Code, Error,
@@ -13,8 +13,12 @@ use crate::audit::outcome_of;
 const MAX_STEPS: usize = 100;
 const MANY_TARGETS: &str = "…";
 
+/// Is shown each host call as it ends, masked as for its record, with the code of its failure.
+pub type Trace = Arc<dyn Fn(&Step, Option<Code>) + Send + Sync>;
+
 #[derive(Default)]
 pub struct Trail {
+    trace: Option<Trace>,
     ended: Vec<Step>,
     running: BTreeMap<usize, Step>,
     begun: usize,
@@ -25,6 +29,10 @@ pub struct Trail {
 }
 
 impl Trail {
+    pub fn new(trace: Option<Trace>) -> Self {
+        Self { trace, ..Self::default() }
+    }
+
     pub fn begin(&mut self, step: Step) -> usize {
         self.begun += 1;
         self.running.insert(self.begun, step);
@@ -49,6 +57,7 @@ impl Trail {
         step.outcome = outcome_of(failure);
         step.reason = failure.map(|error| error.message.clone());
         self.note(failure);
+        self.trace.iter().for_each(|trace| trace(&step, failure.map(|error| error.code)));
         self.writes_done += u32::from(step.write && step.outcome == Outcome::Ok);
         self.writes_unknown += u32::from(step.write && step.outcome == Outcome::Unknown);
 
@@ -67,7 +76,9 @@ impl Trail {
     }
 
     pub fn skip(&mut self, step: Step, why: &str) {
-        self.ended.push(Step { outcome: Outcome::Skipped, reason: Some(why.to_owned()), ..step });
+        let step = Step { outcome: Outcome::Skipped, reason: Some(why.to_owned()), ..step };
+        self.trace.iter().for_each(|trace| trace(&step, None));
+        self.ended.push(step);
     }
 
     pub fn note(&mut self, failure: Option<&Error>) {
