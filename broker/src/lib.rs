@@ -30,6 +30,7 @@ pub use kernel::{Kernel, Wiring};
 pub use logs::BoundedFile;
 pub use policy::PolicyFile;
 pub use secrets::Backend;
+pub use supervisor::spawn_worker;
 use switchboard_caps::{Code, Error, Result};
 
 /// This program's file. On Linux it is still this program after an upgrade has replaced that file.

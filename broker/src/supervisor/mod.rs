@@ -10,7 +10,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-pub use process::{Lease, Worker};
+pub use process::{Lease, Worker, spawn_worker};
 use switchboard_caps::{Result, control::WorkerStatus, provider::Log};
 use switchboard_manifests::InstanceId;
 

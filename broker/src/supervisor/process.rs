@@ -23,7 +23,7 @@ use switchboard_caps::{
 use tarpc::client::RpcError;
 use tokio::{
     net::UnixStream,
-    process::Command,
+    process::{Child, Command},
     sync::{Notify, SetOnce},
 };
 
@@ -67,12 +67,7 @@ impl Worker {
     }
 
     fn try_spawn(settings: Arc<Settings>) -> io::Result<Arc<Self>> {
-        let ((commands, stdin), (host_calls, stdout), (log, stderr)) = (socket_pair()?, socket_pair()?, socket_pair()?);
-        let mut command = Command::new(crate::own_executable()?);
-        command.arg0("switchboard").args([worker::ROLE, Json::of(&settings).as_str()]);
-        command.env_clear().envs(ENVIRONMENT).current_dir("/").stdin(stdin).stdout(stdout).stderr(stderr);
-        let child = command.kill_on_drop(true).spawn()?;
-
+        let (child, [commands, host_calls, log]) = spawn_worker(&settings)?;
         let (channel, traffic) = wire::connect(commands, worker::command_bounds(&settings));
         let worker = Arc::new(Self {
             pid: child.id().unwrap_or_default(),
@@ -173,6 +168,15 @@ impl Drop for Lease {
             self.stirred.notify_one();
         }
     }
+}
+
+/// Starts a worker's process, and gives its three sockets in the order of their descriptors.
+pub fn spawn_worker(settings: &Settings) -> io::Result<(Child, [UnixStream; 3])> {
+    let ((commands, stdin), (host_calls, stdout), (log, stderr)) = (socket_pair()?, socket_pair()?, socket_pair()?);
+    let mut command = Command::new(crate::own_executable()?);
+    command.arg0("switchboard").args([worker::ROLE, Json::of(settings).as_str()]);
+    command.env_clear().envs(ENVIRONMENT).current_dir("/").stdin(stdin).stdout(stdout).stderr(stderr);
+    Ok((command.kill_on_drop(true).spawn()?, [commands, host_calls, log]))
 }
 
 fn socket_pair() -> io::Result<(UnixStream, Stdio)> {
