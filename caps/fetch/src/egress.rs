@@ -8,10 +8,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::future::BoxFuture;
 use hyper_util::client::proxy::matcher::Intercept;
 use parking_lot::Mutex;
 use reqwest::{Client, Request, Response, redirect};
-use switchboard_caps::{Code, Error, Result, host::Effect, provider::Scope};
+use switchboard_caps::{Clock, Code, Error, Result, host::Effect, provider::Scope};
 use switchboard_manifests::{AddressClass, Endpoint, InstanceId, Network, Reach};
 use url::Url;
 
@@ -28,7 +29,19 @@ const PROXIED_LOOKUP_LIFE: Duration = Duration::from_secs(60);
 
 /// A provider's open connections, kept apart by instance. Making one costs nothing.
 #[derive(Default)]
-pub struct Connections(Mutex<HashMap<InstanceId, Arc<Pool>>>);
+pub struct Connections {
+    pools: Mutex<HashMap<InstanceId, Arc<Pool>>>,
+    tap: Option<Arc<dyn Tap>>,
+    pub(crate) clock: Clock,
+}
+
+/// Sits below the rules and above the network, to record a request or to answer in the network's place.
+pub trait Tap: Send + Sync {
+    fn send<'a>(&'a self, request: Request, effect: Effect, onward: Onward<'a>) -> BoxFuture<'a, Result<Response>>;
+}
+
+/// Sends a request to the network.
+pub type Onward<'a> = Box<dyn FnOnce(Request) -> BoxFuture<'a, Result<Response>> + Send + 'a>;
 
 #[derive(Default)]
 struct Pool {
@@ -66,6 +79,10 @@ impl Redirects {
 }
 
 impl Connections {
+    pub(crate) fn tapped(tap: Arc<dyn Tap>, clock: Clock) -> Self {
+        Self { pools: Mutex::default(), tap: Some(tap), clock }
+    }
+
     /// The way out for an instance, under its manifest's `network` list.
     pub fn egress(&self, scope: &dyn Scope) -> Egress {
         Egress {
@@ -74,12 +91,13 @@ impl Connections {
             any_public_host: false,
             fake_ip_dns: scope.settings().fake_ip_dns,
             own_port: scope.own_port(),
-            pool: Arc::clone(self.0.lock().entry(scope.instance().clone()).or_default()),
+            pool: Arc::clone(self.pools.lock().entry(scope.instance().clone()).or_default()),
+            tap: self.tap.clone(),
         }
     }
 
     pub fn release(&self, instance: &InstanceId) {
-        self.0.lock().remove(instance);
+        self.pools.lock().remove(instance);
     }
 }
 
@@ -92,6 +110,7 @@ pub struct Egress {
     fake_ip_dns: bool,
     own_port: Option<u16>,
     pool: Arc<Pool>,
+    tap: Option<Arc<dyn Tap>>,
 }
 
 /// What is at stake in a request.
@@ -122,8 +141,14 @@ impl Egress {
     /// Sends one request, if the rules allow it. A redirect comes back as the response that it is.
     pub async fn send(&self, request: Request, stakes: Stakes) -> Result<Response> {
         let (route, target) = self.route(request.url(), stakes.secret)?;
-        let client = self.client(request.url(), &target, route, Redirects::None).await?;
-        client.execute(request).await.map_err(|error| failure(&error, &target, stakes.effect))
+        let onward = move |request: Request| async move {
+            let client = self.client(request.url(), &target, route, Redirects::None).await?;
+            client.execute(request).await.map_err(|error| failure(&error, &target, stakes.effect))
+        };
+        match &self.tap {
+            Some(tap) => tap.send(request, stakes.effect, Box::new(|request| Box::pin(onward(request)))).await,
+            None => onward(request).await,
+        }
     }
 
     /// A client for a library that sends its own requests. They must all go to the origin of `url`.
@@ -226,6 +251,11 @@ fn failure(error: &reqwest::Error, target: &Endpoint, effect: Effect) -> Error {
     if error.is_connect() {
         return unreachable(error, target, &cause);
     }
+    unanswered(target, effect, &cause)
+}
+
+/// The error for a request that may have arrived, and got no answer.
+pub fn unanswered(target: &Endpoint, effect: Effect, cause: &str) -> Error {
     if effect == Effect::Write {
         return Error::new(Code::OutcomeUnknown, format!("a write to {target} got no answer: {cause}"))
             .hint("it may have been carried out: check before trying again");
@@ -263,6 +293,7 @@ mod tests {
             fake_ip_dns: false,
             own_port: None,
             pool: Arc::default(),
+            tap: None,
         }
     }
 

@@ -72,7 +72,7 @@ impl Chain<'_> {
             let wait = retry_after(&response, retries, self.scope.deadline()).filter(|_| effect == Effect::Read);
             let Some(wait) = wait else { return Ok(response) };
             drop(response);
-            tokio::time::sleep(wait).await;
+            self.shared.connections.clock.sleep(wait).await;
             retries += 1;
         }
     }

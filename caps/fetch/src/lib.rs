@@ -16,7 +16,7 @@ mod route;
 mod transport;
 mod upload;
 
-pub use egress::{Connections, Egress, Stakes, broken};
+pub use egress::{Connections, Egress, Onward, Stakes, Tap, broken, unanswered};
 pub use provider::FetchProvider;
 pub use retry::retry_after;
 pub use transport::{cause_of, operator_client};

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use switchboard_caps::{
-    Code, Error, Json, Result, Secret,
+    Clock, Code, Error, Json, Result, Secret,
     host::{
         HostAnswer, HostRequest, HostResponse,
         fetch::{Chunk, Exchange, Fetch, Request},
@@ -18,7 +18,8 @@ use switchboard_manifests::InstanceId;
 use tarpc::{context::Context, server::Serve};
 
 use crate::{
-    Connections, Egress, credentials::Sent, download::Download, exchange::Chain, hop::Hop, oauth::Logins, upload::Spool,
+    Connections, Egress, Tap, credentials::Sent, download::Download, exchange::Chain, hop::Hop, oauth::Logins,
+    upload::Spool,
 };
 
 /// An instance's bodies that are staged and not sent, or received and not read. Each holds a descriptor.
@@ -31,7 +32,7 @@ pub struct FetchProvider(Arc<Shared>);
 
 #[derive(Default)]
 pub(crate) struct Shared {
-    connections: Connections,
+    pub connections: Connections,
     pub logins: Logins,
     /// Each instance's latest, since building one takes longer than a small request.
     masks: Mutex<HashMap<InstanceId, (Vec<Secret>, Mask)>>,
@@ -52,6 +53,13 @@ impl Shared {
             (*of, *mask) = (secrets.to_vec(), Mask::new(secrets));
         }
         mask.clone()
+    }
+}
+
+impl FetchProvider {
+    /// A provider whose requests go to `tap` once they have passed every rule.
+    pub fn tapped(tap: Arc<dyn Tap>, clock: Clock) -> Self {
+        Self(Arc::new(Shared { connections: Connections::tapped(tap, clock), ..Shared::default() }))
     }
 }
 

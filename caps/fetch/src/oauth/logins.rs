@@ -122,8 +122,13 @@ async fn public_endpoint(scope: &dyn Scope, egress: &Egress) -> Result<TokenEndp
     let oauth = declared(scope)?;
     let url = resolve(scope, &oauth.token_url)?;
     let client_id = fill(scope, &oauth.client_id, url.authority()).await?.text.expose().to_owned();
-    let issuer = format!("{url} {client_id} {}", oauth.scopes.join(" "));
+    let issuer = issuer(oauth, &url, &client_id);
     Ok(TokenEndpoint { egress: egress.clone(), url, client_id, client_secret: None, params: Vec::new(), issuer })
+}
+
+/// The [`Tokens::issuer`] of a manifest's login.
+pub fn issuer(oauth: &OAuth2, token_url: &Url, client_id: &str) -> String {
+    format!("{token_url} {client_id} {}", oauth.scopes.join(" "))
 }
 
 async fn with_secret(scope: &dyn Scope, mut endpoint: TokenEndpoint) -> Result<TokenEndpoint> {

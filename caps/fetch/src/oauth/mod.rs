@@ -6,6 +6,7 @@ mod tokens;
 
 pub use endpoint::{Grant, TokenEndpoint};
 pub(crate) use logins::Logins;
+pub use logins::issuer;
 use serde::{Deserialize, Serialize};
 use switchboard_caps::{Result, Secret};
 use switchboard_manifests::InstanceId;
