@@ -84,7 +84,7 @@ impl<'a> Flags<'a> {
 
     /// Reads the words after a command's name. The answer has a place for each of [`Flags::all`].
     pub fn parse(&self, options: &mut Options, words: &[String], hint: &str) -> Result<Vec<Option<Given>>> {
-        let (flags, positionals) = self.sort(words)?;
+        let (flags, positionals) = self.sort(words, hint)?;
         let mut given: Vec<_> = self.all.iter().map(|_| None).collect();
         if flags.iter().any(|flag| flag == "--help" || flag == "-h") {
             options.help = true;
@@ -117,7 +117,7 @@ impl<'a> Flags<'a> {
 
     /// Parts flags, each joined to its value, from positionals. clap alone would either refuse text
     /// that starts with a dash, or take `--dry-run` as the value of a flag whose value went missing.
-    fn sort(&self, words: &[String]) -> Result<(Vec<String>, Vec<String>)> {
+    fn sort(&self, words: &[String], hint: &str) -> Result<(Vec<String>, Vec<String>)> {
         let (mut flags, mut positionals) = (Vec::new(), Vec::new());
         let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
@@ -128,6 +128,10 @@ impl<'a> Flags<'a> {
             if !looks_like_flag(word) {
                 positionals.push(word.clone());
                 continue;
+            }
+            if !word.starts_with("--") && word != "-h" {
+                let error = Error::new(Code::Usage, format!("there is no flag {word}: flags have two dashes"));
+                return Err(error.hint(format!("if it is text, put `--` before it; {hint}")));
             }
             let value = match self.takes(word).filter(|_| !word.contains('=')) {
                 Some(Takes::Value) => words.next(),

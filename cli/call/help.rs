@@ -27,7 +27,6 @@ const MAX_COMMANDS: u32 = 60;
 const MAX_NESTED_KEYS: usize = 20;
 
 pub async fn overview() -> String {
-    let cli = Cli::command();
     let plugins = match list_plugins().await {
         Ok(plugins) => columns(plugins.iter().map(|plugin| {
             let state = if plugin.enabled { "" } else { "(disabled) " };
@@ -35,9 +34,8 @@ pub async fn overview() -> String {
         })),
         Err(error) => format!("  They cannot be listed: {}", fit(&error.message, usize::MAX)),
     };
-    let about = |command: &clap::Command| command.get_about().map(ToString::to_string).unwrap_or_default();
-    let built_ins = cli.get_subcommands().filter(|command| !command.is_hide_set());
-    let built_ins = columns(built_ins.map(|command| [command.get_name().into(), about(command)]));
+    let cli = Cli::command();
+    let built_ins = columns(built_ins(&cli));
     let own = columns(OWN.iter().map(|own| [format!("--{} {}", own.name, own.value.unwrap_or("")), own.help.into()]));
     format!(
         "{}\n\n\
@@ -46,6 +44,23 @@ pub async fn overview() -> String {
          Plugins:\n{plugins}\n\nBuilt-in commands:\n{built_ins}\n\nFlags for any call:\n{own}",
         about(&cli),
     )
+}
+
+pub async fn overview_as_json() -> Result<()> {
+    let built_ins: Vec<_> =
+        built_ins(&Cli::command()).map(|[name, about]| json!({ "name": name, "description": about })).collect();
+    output::json(&json!({ "plugins": list_plugins().await?, "builtIns": built_ins }));
+    Ok(())
+}
+
+fn built_ins(cli: &clap::Command) -> impl Iterator<Item = [String; 2]> {
+    cli.get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .map(|command| [command.get_name().into(), about(command)])
+}
+
+fn about(command: &clap::Command) -> String {
+    command.get_about().map(ToString::to_string).unwrap_or_default()
 }
 
 async fn list_plugins() -> Result<Vec<PluginSummary>> {

@@ -78,6 +78,9 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
 /// `words` start at the plugin's name.
 async fn route(mut options: Options, words: &[String]) -> Result<()> {
     let Some((instance, words)) = words.split_first() else {
+        if options.help && options.json {
+            return help::overview_as_json().await;
+        }
         return show_help(&options, help::overview().await, "a plugin or a built-in command");
     };
     let connection = Connection::open().await?;

@@ -5,10 +5,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::Subcommand;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use switchboard_caps::{
-    Code, Error, Json, Result,
+    Code, Error, Result,
     approval::{Approval, State},
     operator::Decision,
     text::harmless_line,
@@ -23,6 +21,9 @@ use crate::{
     daemon::{Connection, ask, context},
     output::{self, LocalTime, Table, prompt, value},
 };
+
+/// The list shows this much of each request's arguments. Deciding shows them all.
+const MAX_LISTED_WIDTH: usize = 200;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -62,12 +63,6 @@ pub enum Command {
     Cancel { id: String },
 }
 
-/// The arguments as the daemon wrote them, with no number rounded.
-#[derive(Deserialize)]
-struct Exact {
-    args: Box<RawValue>,
-}
-
 pub async fn run(command: Option<Command>, json: bool) -> Result<()> {
     match command.unwrap_or(Command::List) {
         Command::List => list(&connect().await?, json).await,
@@ -100,9 +95,8 @@ async fn list(connection: &Connection, json: bool) -> Result<()> {
     let local = LocalTime::of(connection).await?;
     let mut table = Table::new(&["ID", "STATE", "ASKED", "CALLER", "CALL", "ARGUMENTS"]);
     for request in requests {
-        let Approval { id, state, requested, caller, instance, command, .. } = request.parse()?;
-        let (call, args) = (format!("{instance} {command}"), request.parse::<Exact>()?.args);
-        let args = output::fit(args.get(), 200);
+        let Approval { id, state, requested, caller, instance, command, args, .. } = request.parse()?;
+        let (call, args) = (format!("{instance} {command}"), output::fit(&args.to_string(), MAX_LISTED_WIDTH));
         table.row([id, output::word(&state), local.show(requested), caller_name(&caller), call, args]);
     }
     table.print();
@@ -125,8 +119,8 @@ async fn decide(id: Option<String>, decision: Decision) -> Result<()> {
     }
     let local = LocalTime::of(&connection).await?;
     let mut decided = 0;
-    for (request, json) in waiting(&connection, id.as_deref()).await? {
-        show(&request, &json, &local)?;
+    for request in waiting(&connection, id.as_deref()).await? {
+        show(&request, &local);
         if prompt::confirm(&question(&request, &decision)) {
             send(request.id).await?;
             output::notice(if matches!(decision, Decision::Approve { .. }) { "Approved." } else { "Denied." });
@@ -136,12 +130,12 @@ async fn decide(id: Option<String>, decision: Decision) -> Result<()> {
     if decided == 0 { Err(Error::new(Code::Cancelled, "nothing was decided")) } else { Ok(()) }
 }
 
-async fn waiting(connection: &Connection, id: Option<&str>) -> Result<Vec<(Approval, Json)>> {
+async fn waiting(connection: &Connection, id: Option<&str>) -> Result<Vec<Approval>> {
     let mut waiting = Vec::new();
     for json in ask(connection.caller().approvals(context())).await? {
         let request: Approval = json.parse()?;
         if request.state == State::Pending && id.is_none_or(|id| id == request.id) {
-            waiting.push((request, json));
+            waiting.push(request);
         }
     }
     if waiting.is_empty() {
@@ -153,8 +147,8 @@ async fn waiting(connection: &Connection, id: Option<&str>) -> Result<Vec<(Appro
 }
 
 /// The caller wrote the arguments, so they come first, and our own words stand next to the question.
-fn show(request: &Approval, json: &Json, local: &LocalTime) -> Result<()> {
-    output::to_stderr(&format!("\nArguments:\n{}", value::indented(json.parse::<Exact>()?.args.get())));
+fn show(request: &Approval, local: &LocalTime) {
+    output::to_stderr(&format!("\nArguments:\n{}", value::indented(&request.args.to_string())));
     let mut lines: Vec<_> = request
         .files
         .iter()
@@ -166,7 +160,6 @@ fn show(request: &Approval, json: &Json, local: &LocalTime) -> Result<()> {
         format!("Call:    {} {} ({})", request.instance, request.command, if request.write { "write" } else { "read" }),
     ]);
     lines.iter().for_each(|line| output::notice(harmless_line(line)));
-    Ok(())
 }
 
 fn question(Approval { id, instance, command, .. }: &Approval, decision: &Decision) -> String {

@@ -20,6 +20,8 @@ fn help_has_three_levels_and_starts_no_worker() {
     let top = board.sh("--help");
     assert!(top.ok().find("\n  echo ").unwrap() < top.ok().find("\n  audit ").unwrap());
 
+    assert_eq!(board.sh("--help --json").json()["plugins"][0]["instance"], "echo");
+
     board.sh("policy ask echo announce").ok();
     board.sh("policy disable echo later").ok();
     let plugin = board.sh("echo --help");

@@ -141,6 +141,7 @@ fn text_may_start_with_a_dash_but_a_flag_is_never_swallowed() {
     board.sh("echo announce --text --dry-run").fails(2, "--text needs a value");
     board.sh("echo announce --txet hi").fails(2, "did you mean `--text`?");
     board.sh("echo announce hi --dryrun").fails(2, "did you mean `--dry-run`?");
+    board.sh("echo announce -n").fails(2, "put `--` before it");
     board.sh("echo announce two words").fails(2, "one argument too many");
     assert!(board.audit("--plugin echo --command announce").is_empty());
 }

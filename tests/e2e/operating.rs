@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    harness::{Board, CANARY, Run},
+    harness::{Board, CANARY, EXECUTABLE, Run, eventually},
     probe::{self, Stream},
     terminal::Terminal,
 };
@@ -159,7 +159,7 @@ fn events_are_listed_and_followed_and_logs_are_harmless() {
     assert_eq!(events.next()["payload"]["text"], "three");
 
     board.run(&["probe", "log", "a\x1b[2Jb"]).ok();
-    crate::harness::eventually("the line is logged", || board.sh("logs probe").ok().contains("a\\u001b[2Jb"));
+    eventually("the line is logged", || board.sh("logs probe").ok().contains("a\\u001b[2Jb"));
 }
 
 #[test]
@@ -177,11 +177,16 @@ fn a_request_is_decided_at_a_terminal_after_its_arguments_are_shown() {
     assert!(board.sh("approvals").ok().contains(&id));
     board.run_with_input(&["approvals", "approve", &id], "y\n").fails(4, "never from a pipe");
     board.run_with_input(&["approvals", "deny", &id], "y\n").fails(4, "never from a pipe");
-    answer(format!("approvals approve {id}"), "\r").fails(1, "nothing was decided");
+    answer(format!("approvals approve {id} --for 1h"), "\r").fails(1, "with any arguments for 1h?");
     board.sh(&format!("approvals wait {id} --timeout 10ms")).fails(4, &id);
     assert!(answer(format!("approvals approve {id}"), "y\r").ok().contains(r#""text": "pay \u001b[8m100""#));
     board.sh(&format!("approvals wait {id}")).ok();
     assert_eq!(board.sh("events --json").lines().len(), 1);
+
+    let mut waiting = Terminal::start(&board, "echo announce patient --wait 1m");
+    waiting.wait_for("This waits until an operator");
+    answer(format!("approvals approve {}", request("patient")), "y\r").ok();
+    waiting.finish().ok();
 
     let id = request("again");
     answer("approvals deny --reason 'not today'".into(), "yes\r").ok();
@@ -209,5 +214,5 @@ fn completions_know_plugins_commands_and_flags() {
 
     let script = r#"switchboard() { "$0" "$@"; }; eval "$(switchboard completions bash)"
         COMP_LINE='switchboard echo@w'; COMP_POINT=18; _switchboard switchboard @w; echo "${COMPREPLY[@]}""#;
-    assert_eq!(Run::of(board.program("bash").args(["-c", script, crate::harness::EXECUTABLE])).ok(), "@work\n");
+    assert_eq!(Run::of(board.program("bash").args(["-c", script, EXECUTABLE])).ok(), "@work\n");
 }

@@ -46,7 +46,10 @@ _switchboard() {
 compdef _switchboard switchboard"#;
 
 const FISH: &str = r#"# In ~/.config/fish/config.fish: switchboard completions fish | source
-complete -c switchboard -a '(switchboard completions --line (commandline -cp | string collect) 2>/dev/null)'"#;
+function __switchboard_candidates
+    switchboard completions --line (commandline -cp | string collect) 2>/dev/null
+end
+complete -c switchboard -f -n '__switchboard_candidates | string length -q' -a '(__switchboard_candidates)'"#;
 
 pub async fn run(Command { shell, line }: Command) -> Result<()> {
     match (line, shell) {
