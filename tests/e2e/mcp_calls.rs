@@ -74,9 +74,9 @@ fn an_odd_tool_is_made_usable_and_spoils_no_other() {
         tool("look-up-user", true),
         tool("list-resources", true),
     ]);
-    assert_eq!(board.sh("s look-up-user-2 --id 7 --json").json(), json!({ "id": 7 }));
+    assert_eq!(board.sh("s look-up-user_9bf612 --id 7 --json").json(), json!({ "id": 7 }));
     assert_eq!(server.got("tools/call")[0]["name"], "look up/user");
-    board.sh("s look-up-user-2").fails(2, "id");
+    board.sh("s look-up-user_9bf612").fails(2, "id");
     assert_eq!(board.sh("s look-up-user").ok(), "look-up-user ran");
     assert_eq!(board.sh("s list-resources").ok(), "list-resources ran");
     assert_eq!(board.sh("s mcp-list-resources").json()[0]["uri"], "note://one");

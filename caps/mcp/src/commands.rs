@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use switchboard_manifests::{
-    Command, Schema,
+    Command, Digest, Schema,
     mcp::{Extra, Pins, Tool},
     text::clip,
 };
@@ -11,6 +11,7 @@ use switchboard_manifests::{
 /// Both leave room below the manifest's own limits.
 const MAX_NAME_CHARS: usize = 120;
 const MAX_DESCRIPTION_BYTES: usize = 60 << 10;
+const DIGEST_CHARS: usize = 6;
 
 /// Gives each tool its command's name. A name that is valid as it is never changes.
 pub(crate) fn named(tools: Vec<Tool>) -> IndexMap<String, Tool> {
@@ -19,9 +20,12 @@ pub(crate) fn named(tools: Vec<Tool>) -> IndexMap<String, Tool> {
     for tool in odd {
         let plain = |c: char| if c.is_ascii_alphanumeric() || "_.".contains(c) { c } else { '-' };
         let name: String = tool.name.chars().take(MAX_NAME_CHARS).map(plain).collect();
-        let stem = Some(name.trim_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("tool");
-        let mut candidates = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}-{number}")));
-        named.insert(candidates.find(|name| !named.contains_key(name)).expect("numbers do not run out"), tool);
+        let mut name = name.trim_matches('-').to_owned();
+        // A digest, unlike a count, stays the same when the server adds or reorders tools.
+        if name.is_empty() || named.contains_key(&name) {
+            name = format!("{name}_{}", &Digest::of(tool.name.as_bytes()).as_str()[..DIGEST_CHARS]);
+        }
+        named.entry(name).or_insert(tool);
     }
     named
 }
