@@ -98,6 +98,9 @@ pub trait Caller {
     /// The result of a held call, once it is approved and has run.
     async fn await_approval(id: String, wait: Duration) -> Result<Reply>;
     async fn cancel_approval(id: String) -> Result<()>;
+
+    /// Differs whenever the commands, or what the gate would do with one, may differ.
+    async fn commands_digest() -> Result<Digest>;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,6 +121,8 @@ pub struct CallOptions {
     pub idempotency_key: Option<String>,
     /// A result that has both forms comes as text for a reader, not as data.
     pub prefers_text: bool,
+    /// The gate refuses the call if its command writes.
+    pub reads_only: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -98,6 +98,13 @@ impl Error {
         Self { code, message: message.into(), hint: None, retry_after: None, audit: None, writes_done: None }
     }
 
+    /// The error for a write whose answer will never come.
+    pub fn cut_off(cause: &str, instance: &str, command: &str) -> Self {
+        let message = format!("{cause} while `{instance} {command}` ran, so it may or may not be done");
+        Self::new(Code::OutcomeUnknown, message)
+            .hint(format!("check before you try again: an operator sees it in `switchboard audit --plugin {instance}`"))
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }

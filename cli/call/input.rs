@@ -68,8 +68,7 @@ impl<'a> Inputs<'a> {
         if target.may_take_files
             && let Ok(value) = payload.json.parse::<Value>()
         {
-            let mut paths = Vec::new();
-            find_paths(&Shape::of(target.command.input.json()), &value, "", &mut paths);
+            let paths = Shape::of(target.command.input.json()).files(&value);
             if paths.len() > MAX_FILES {
                 return Err(Error::new(Code::Limit, format!("more than the limit of {MAX_FILES} files in one call")));
             }
@@ -115,25 +114,4 @@ impl<'a> Inputs<'a> {
 
 fn describe(path: &str) -> &str {
     if path == "-" { "standard input" } else { path }
-}
-
-fn find_paths<'v>(shape: &Shape, value: &'v Value, pointer: &str, paths: &mut Vec<(String, &'v str)>) {
-    match value {
-        Value::String(path) if shape.kinds.file => paths.push((pointer.into(), path)),
-        Value::Array(items) => {
-            let shape = shape.item();
-            for (index, item) in items.iter().enumerate() {
-                find_paths(&shape, item, &format!("{pointer}/{index}"), paths);
-            }
-        }
-        Value::Object(entries) => {
-            for (key, value) in entries {
-                if let Some(shape) = shape.property(key) {
-                    let key = key.replace('~', "~0").replace('/', "~1");
-                    find_paths(&shape, value, &format!("{pointer}/{key}"), paths);
-                }
-            }
-        }
-        _ => {}
-    }
 }

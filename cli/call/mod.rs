@@ -16,7 +16,6 @@ pub mod names;
 pub mod options;
 mod pages;
 pub mod print;
-pub mod shape;
 pub mod signature;
 mod target;
 pub mod typed;
@@ -33,6 +32,7 @@ use switchboard_caps::{
     Code, Error, Json, Payload, Result,
     control::{Reply, Standing},
 };
+pub use switchboard_manifests::shape;
 pub use target::Target;
 
 use self::{flags::Flags, input::Inputs, options::Options, print::Printer};

@@ -49,8 +49,6 @@ impl Target {
 
     /// The error for a write whose answer will never come.
     pub fn cut_off(&self, cause: &str) -> Error {
-        let Self { instance, name, .. } = self;
-        Error::new(Code::OutcomeUnknown, format!("{cause} while `{instance} {name}` ran, so it may or may not be done"))
-            .hint(format!("check before you try again: an operator sees it in `switchboard audit --plugin {instance}`"))
+        Error::cut_off(cause, &self.instance, &self.name)
     }
 }

@@ -96,6 +96,12 @@ impl Connection {
         Ok(lock.answer(self.challenge))
     }
 
+    /// Has the audit log name the client that this process speaks for, beside any label of its own.
+    pub fn on_behalf_of(self, client: &str) -> Self {
+        let label = self.label.as_ref().map_or_else(|| client.to_owned(), |own| format!("{own} {client}"));
+        Self { label: Some(clip(&label, MAX_LABEL_BYTES).into_owned()), ..self }
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }
@@ -113,7 +119,7 @@ impl Connection {
     }
 }
 
-pub struct AsCaller<'a>(&'a Connection);
+pub struct AsCaller<'a>(pub &'a Connection);
 pub struct AsOperator<'a>(&'a Connection);
 
 impl Stub for AsCaller<'_> {
@@ -161,8 +167,13 @@ impl Greeted {
 
     pub fn into_connection(self, home: Home) -> Result<Connection> {
         if self.greeting.protocol != PROTOCOL {
-            return Err(Error::new(Code::Unreachable, "the running daemon is another version of Switchboard")
-                .hint("ask a person to run: switchboard daemon stop && switchboard daemon start"));
+            let hint = match self.greeting.protocol > PROTOCOL {
+                true => "it is newer: ask a person to restart or upgrade this program, such as `switchboard mcp serve`",
+                false => "ask a person to run: switchboard daemon stop && switchboard daemon start",
+            };
+            return Err(
+                Error::new(Code::Unreachable, "the running daemon is another version of Switchboard").hint(hint)
+            );
         }
         let bounds = Bounds { frame_bytes: usize::MAX, in_flight: MAX_CONTROL_REQUESTS };
         let (channel, traffic) = wire::connect(self.socket, bounds);

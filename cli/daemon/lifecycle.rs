@@ -2,6 +2,7 @@
 
 use std::{
     io::{ErrorKind, Read},
+    path::PathBuf,
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -115,9 +116,16 @@ fn signal(pid: i32, signal: Signal) -> Result<()> {
     sent.map_err(|error| Error::new(Code::Unreachable, format!("cannot signal the daemon: {error}")))
 }
 
+/// Where this program is installed. After an upgrade, that is where its successor is.
+pub fn program() -> Result<PathBuf> {
+    let path = std::env::current_exe().map_err(io_error("find", "this program".as_ref()))?;
+    // Linux marks the path of a running program whose file has been replaced.
+    Ok(path.to_str().and_then(|text| text.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
+}
+
 /// Returns once the daemon listens. It reports a failure to start on its standard output.
 fn spawn(home: &Home) -> Result<()> {
-    let program = std::env::current_exe().map_err(io_error("find", "this program".as_ref()))?;
+    let program = program()?;
     let mut command = Command::new(&program);
     command.arg(ROLE).env("SWITCHBOARD_HOME", home.dir()).env("SWITCHBOARD_SOCKET", home.socket());
     command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());

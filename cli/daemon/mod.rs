@@ -7,8 +7,8 @@ mod wiring;
 
 use std::{os::unix::fs::MetadataExt, sync::OnceLock};
 
-pub use connection::{Connection, ask, context};
-pub use lifecycle::stop;
+pub use connection::{AsCaller, Connection, ask, context};
+pub use lifecycle::{program, stop};
 pub use serve::{run_detached, run_in_foreground};
 use switchboard_broker::home::{Home, LockFile};
 use switchboard_caps::{Code, Error};

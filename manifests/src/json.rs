@@ -14,7 +14,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, Problems> {
 }
 
 /// A file's text, without its byte-order mark.
-pub(crate) fn text(bytes: &[u8]) -> Result<&str, Problems> {
+pub fn text(bytes: &[u8]) -> Result<&str, Problems> {
     let text = str::from_utf8(bytes).map_err(|error| {
         let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
         Problems::one("", format!("line {line} is not UTF-8 text: save the file as UTF-8"))

@@ -20,6 +20,7 @@ mod problem;
 mod rights;
 mod schema;
 mod secret;
+pub mod shape;
 mod suggest;
 mod template;
 #[cfg(test)]

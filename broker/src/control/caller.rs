@@ -9,6 +9,7 @@ use switchboard_caps::{
     limits::LONG_POLL,
     settings::Settings,
 };
+use switchboard_manifests::Digest;
 use tarpc::context::Context;
 
 use super::Session;
@@ -67,7 +68,8 @@ impl Caller for Session {
     }
 
     async fn call(self, _: Context, call: Call) -> Result<Reply> {
-        let origin = Origin { caller: self.caller, progress: Some(self.peer.progress.clone()), ..Origin::default() };
+        let (progress, reads_only) = (Some(self.peer.progress.clone()), call.options.reads_only);
+        let origin = Origin { caller: self.caller, progress, reads_only, ..Origin::default() };
         self.kernel.call(origin, call).await
     }
 
@@ -91,6 +93,13 @@ impl Caller for Session {
         let approval = self.kernel.pending_approval(self.limited_to(), &id)?;
         self.kernel.cancel_approval(self.limited_to(), &id)?;
         self.record_cancellation(&approval).await
+    }
+
+    async fn commands_digest(self, _: Context) -> Result<Digest> {
+        let (instances, policies) = (self.kernel.plugins.instances(), self.kernel.policies().ok());
+        let policy = |instance: &Instance| policies.as_ref().map(|policies| Json::of(&policies.of(&instance.id)));
+        let state: Vec<_> = instances.iter().map(|it| (&it.id, &it.digest, policy(it))).collect();
+        Ok(Digest::of(Json::of(&state).0.as_bytes()))
     }
 }
 

@@ -60,11 +60,16 @@ impl<'a> Shape<'a> {
 
     /// The properties of all its alternatives, in the schema's order.
     pub fn properties(&self) -> impl Iterator<Item = (&'a str, Shape<'a>)> {
+        self.property_schemas().into_iter().map(|(name, schemas)| (name, Self::any_of(self.root, schemas)))
+    }
+
+    /// Each property, with what each alternative says of it.
+    pub fn property_schemas(&self) -> IndexMap<&'a str, Vec<&'a Value>> {
         let mut schemas: IndexMap<&str, Vec<&Value>> = IndexMap::new();
         for (name, schema) in self.values("properties").filter_map(Value::as_object).flatten() {
             schemas.entry(name).or_default().push(schema);
         }
-        schemas.into_iter().map(|(name, schemas)| (name, Self::any_of(self.root, schemas)))
+        schemas
     }
 
     /// What a key of an object may hold, declared or not. `None` when the schema is silent.
@@ -80,6 +85,34 @@ impl<'a> Shape<'a> {
     pub fn item(&self) -> Shape<'a> {
         let schemas = self.values("prefixItems").chain(self.values("items")).flat_map(one_or_many);
         Self::any_of(self.root, schemas.collect())
+    }
+
+    /// The strings in a value that stand where a file belongs, each with its JSON Pointer.
+    pub fn files<'v>(&self, value: &'v Value) -> Vec<(String, &'v str)> {
+        let mut found = Vec::new();
+        self.find_files(value, "", &mut found);
+        found
+    }
+
+    fn find_files<'v>(&self, value: &'v Value, pointer: &str, found: &mut Vec<(String, &'v str)>) {
+        match value {
+            Value::String(text) if self.kinds.file => found.push((pointer.into(), text)),
+            Value::Array(items) => {
+                let shape = self.item();
+                for (index, item) in items.iter().enumerate() {
+                    shape.find_files(item, &format!("{pointer}/{index}"), found);
+                }
+            }
+            Value::Object(entries) => {
+                for (key, value) in entries {
+                    if let Some(shape) = self.property(key) {
+                        let key = key.replace('~', "~0").replace('/', "~1");
+                        shape.find_files(value, &format!("{pointer}/{key}"), found);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     pub fn requires(&self, name: &str) -> bool {
