@@ -1,5 +1,6 @@
 //! The built-in commands, a module each.
 
+mod agent;
 mod approvals;
 mod audit;
 mod batch;
@@ -57,7 +58,7 @@ enum BuiltIn {
     Install(install::Command),
     /// Update plugins, asking again if one would gain rights
     Update(install::update::Command),
-    /// Use MCP servers as plugins
+    /// Use MCP servers as plugins, or serve the plugins over MCP
     #[command(subcommand)]
     Mcp(mcp::Command),
     /// Remove a plugin, and keep its data unless --purge
@@ -101,6 +102,9 @@ enum BuiltIn {
     /// Read or change the daemon's limits and other settings
     #[command(subcommand)]
     Settings(settings::Command),
+    /// Teach an agent to use Switchboard, and show how to confine it
+    #[command(subcommand)]
+    Agent(agent::Command),
     /// Print the script that completes commands and flags in a shell
     Completions(completions::Command),
     /// Start, stop or inspect the daemon
@@ -153,6 +157,7 @@ async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
         BuiltIn::Events(command) => events::run(command, json).await,
         BuiltIn::Logs { plugin } => logs::run(plugin, json).await,
         BuiltIn::Settings(command) => settings::run(command, json).await,
+        BuiltIn::Agent(command) => agent::run(command, json),
         BuiltIn::Completions(command) => completions::run(command).await,
         BuiltIn::Daemon(command) => daemon::run(command, json).await,
     }

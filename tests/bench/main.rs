@@ -7,14 +7,23 @@ mod fetch;
 #[path = "../e2e/harness.rs"]
 mod harness;
 mod mcp;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../e2e/mcp_client.rs"]
+mod mcp_client;
 mod measure;
 mod registry;
+mod serve;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../e2e/servers.rs"]
 mod servers;
 
-const SUITES: &[(&str, fn())] =
-    &[("calls", calls::run), ("mcp", mcp::run), ("fetch", fetch::run), ("registry", registry::run)];
+const SUITES: &[(&str, fn())] = &[
+    ("calls", calls::run),
+    ("mcp", mcp::run),
+    ("serve", serve::run),
+    ("fetch", fetch::run),
+    ("registry", registry::run),
+];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

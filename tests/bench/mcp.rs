@@ -29,13 +29,13 @@ pub fn run() {
     with_many_tools();
 }
 
-fn npm_program(name: &str) -> PathBuf {
+pub fn npm_program(name: &str) -> PathBuf {
     let program = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(".ci/node_modules/.bin").join(name);
     assert!(program.exists(), "this benchmark needs `npm install` to have run in .ci");
     program
 }
 
-fn with_everything() -> Board {
+pub fn with_everything() -> Board {
     let board = Board::new();
     let server = npm_program("mcp-server-everything");
     board.run(&["mcp", "add", "everything", "--yes", "--", server.to_str().unwrap(), "stdio"]).ok();
@@ -86,7 +86,7 @@ fn beside_mcporter() {
     }
 }
 
-fn tool(number: usize) -> Value {
+pub fn tool(number: usize) -> Value {
     const VERBS: [&str; 5] = ["create", "update", "delete", "list", "search"];
     const NOUNS: [&str; 7] = ["issue", "page", "invoice", "message", "branch", "contact", "report"];
     let (verb, noun) = (VERBS[number % VERBS.len()], NOUNS[number % NOUNS.len()]);

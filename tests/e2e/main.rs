@@ -1,6 +1,7 @@
 //! End-to-end tests, which drive the real executable.
 #![allow(clippy::unwrap_used)]
 
+mod agent;
 mod audit_cli;
 mod batch;
 mod calling;
@@ -12,10 +13,13 @@ mod flags;
 mod harness;
 mod install;
 mod mcp_calls;
+mod mcp_client;
+mod mcp_import;
 mod mcp_local;
 mod mcp_login;
 mod mcp_pins;
 mod mcp_remote;
+mod mcp_serve;
 mod mcp_server;
 mod oauth;
 mod operating;

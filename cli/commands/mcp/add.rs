@@ -73,12 +73,19 @@ pub struct Command {
 pub async fn run(command: Command, json: bool) -> Result<()> {
     let consent = command.consent;
     let declaration = command.declaration()?;
-    add(&install::operator().await?, declaration, consent, json).await
+    add(&install::operator().await?, declaration, Vec::new(), consent, json).await
 }
 
 /// Passes a server through the trust preview, installs it and stores its secrets. Nothing is started.
-pub async fn add(connection: &Connection, declaration: Declaration, consent: Consent, json: bool) -> Result<()> {
+pub async fn add(
+    connection: &Connection,
+    declaration: Declaration,
+    warnings: Vec<String>,
+    consent: Consent,
+    json: bool,
+) -> Result<()> {
     let mut offer = Offer::new(Plugin::new(declaration.package())?, declaration.source());
+    offer.warnings = warnings;
     offer.warnings.extend(declaration.missing_program().map(|program| format!("`{program}` is not on the PATH")));
     offer.secrets = declaration.secrets;
     barrier::admit(connection, offer, consent, Ask::Always, json).await

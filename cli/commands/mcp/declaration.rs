@@ -34,6 +34,7 @@ const SECRET_ENDINGS: [&str; 4] = ["apikey", "password", "secret", "token"];
 /// A run of letters and digits this long is more likely a token than a word.
 const TOKEN_CHARS: usize = 20;
 
+#[derive(Clone)]
 pub struct Declaration {
     pub name: Name,
     /// More entries for the manifest's `network` list.
@@ -122,6 +123,15 @@ impl Declaration {
         self.server.oauth = Some(login).filter(|login| *login != Login::default());
     }
 
+    /// Whether `other` is the same server with the same secrets, whatever it is named.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.server == other.server && self.secrets == other.secrets
+    }
+
+    pub fn url_secrets(&self) -> impl Iterator<Item = &str> {
+        self.server.url.iter().flat_map(Template::secrets)
+    }
+
     /// The program, if it is nowhere on the PATH that the server will have.
     pub fn missing_program(&self) -> Option<&str> {
         let (program, cwd) = (self.server.command.first()?, Path::new(self.server.cwd.as_ref()?));
@@ -179,7 +189,7 @@ impl Declaration {
 }
 
 /// Errs on the side of yes: a harmless value in the secret store works just the same.
-fn is_credential(name: &str, value: &str) -> bool {
+pub fn is_credential(name: &str, value: &str) -> bool {
     let name = name.to_lowercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphanumeric());
     let is_named =
@@ -190,7 +200,7 @@ fn is_credential(name: &str, value: &str) -> bool {
     !value.is_empty() && (is_named || has_password || (has_token && !value.starts_with('/')))
 }
 
-fn is_key(text: &str) -> bool {
+pub fn is_key(text: &str) -> bool {
     format!("{{{text}}}").parse::<Template>().is_ok_and(|template| template.secrets().eq([text]))
 }
 
