@@ -25,14 +25,16 @@ const SUBJECT: &str = "the response's body";
 pub(crate) struct Download {
     response: Response,
     settings: Arc<Settings>,
+    promised: u64,
     received: u64,
     watch: Watch,
 }
 
 impl Download {
     pub fn new(response: Response, settings: Arc<Settings>, secrets: Mask) -> Result<Self> {
-        settings.file_size.check(SUBJECT, response.content_length().unwrap_or(0))?;
-        Ok(Self { response, settings, received: 0, watch: Watch { secrets, seen: Vec::new(), held: 0 } })
+        let promised = response.content_length().unwrap_or(0);
+        settings.file_size.check(SUBJECT, promised)?;
+        Ok(Self { response, settings, promised, received: 0, watch: Watch { secrets, seen: Vec::new(), held: 0 } })
     }
 
     /// What came with the headers, which may be nothing.
@@ -70,6 +72,10 @@ impl Download {
             .map_err(|error| Error::new(Code::Unavailable, format!("cannot read {SUBJECT}: {}", cause_of(&error))))?;
         self.received += piece.as_ref().map_or(0, |piece| piece.len() as u64);
         self.settings.file_size.check(SUBJECT, self.received)?;
+        // The worker sizes its buffer by the promise, so a short body would reach the plugin padded.
+        if piece.is_none() && self.received < self.promised {
+            return Err(Error::new(Code::Unavailable, format!("{SUBJECT} ended before its announced length")));
+        }
         Ok(piece)
     }
 }

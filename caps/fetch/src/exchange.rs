@@ -135,6 +135,7 @@ impl Chain<'_> {
             }
             headers.push((name.to_string(), value.as_bytes().iter().copied().map(char::from).collect()));
         }
+        let length = response.content_length().and_then(|length| length.try_into().ok());
         let (body, rest) = if self.hop.request.method == "HEAD" || matches!(status.as_u16(), 204 | 205 | 304) {
             (Chunk { bytes: Default::default(), last: true }, None)
         } else {
@@ -145,7 +146,7 @@ impl Chain<'_> {
             (start, rest)
         };
         let (status_text, url) = (status.canonical_reason().unwrap_or_default().into(), self.hop.url.to_string());
-        Ok((fetch::Response { status: status.as_u16(), status_text, url, redirected, headers, body }, rest))
+        Ok((fetch::Response { status: status.as_u16(), status_text, url, redirected, headers, body, length }, rest))
     }
 
     /// Decoding removes `Content-Encoding`. A body that was not decoded could hide a credential.

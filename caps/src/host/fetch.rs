@@ -71,6 +71,8 @@ pub struct Response {
     pub redirected: bool,
     pub headers: Headers,
     pub body: Chunk,
+    /// The whole body's size, if it is known. A body that turns out shorter ends in an error.
+    pub length: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

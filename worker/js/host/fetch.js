@@ -7,7 +7,7 @@ import { unwrap } from "ext:worker/call.js";
  * @import { Call } from "ext:worker/call.js"
  * @typedef {{ bytes: Uint8Array, last: boolean }} Chunk
  * @typedef {{ status: number, statusText: string, url: string, redirected: boolean }} Head
- * @typedef {Head & { headers: [string, string][], body: Chunk }} Answer
+ * @typedef {Head & { headers: [string, string][], body: Chunk, length: number | null }} Answer
  */
 
 /** `CHUNK_BYTES` in caps/src/host/fetch.rs. */
@@ -45,7 +45,7 @@ export function fetch(call) {
       const answer = unwrap(exchange.response);
       /** @type {typeof import("ext:web/lazy/fetch/response.cjs")} */
       const { fetchedResponse } = load("ext:web/lazy/fetch/response.cjs");
-      const content = answer.body.last ? answer.body.bytes : download(call, id, answer.body, signal);
+      const content = answer.body.last ? answer.body.bytes : download(call, id, answer, signal);
       return /** @type {any} */ (fetchedResponse(answer, method === "HEAD" ? null : content));
     } catch (error) {
       if (signal.aborted || staged > 0) close(call, id);
@@ -72,13 +72,13 @@ async function stage(call, id, body, signal) {
  * A body that the broker still holds. While the plugin works on one chunk, the next is on its way.
  * @param {Call} call
  * @param {number} id
- * @param {Chunk} first
+ * @param {Answer} answer
  * @param {AbortSignal} signal
  */
-function download(call, id, first, signal) {
+function download(call, id, { body, length }, signal) {
   const stop = new AbortController();
   /** @type {Promise<Chunk> | undefined} */
-  let coming = Promise.resolve(first);
+  let coming = Promise.resolve(body);
   const abort = () => cancel(signal.reason);
   signal.addEventListener("abort", abort);
 
@@ -102,7 +102,7 @@ function download(call, id, first, signal) {
     return null;
   }
 
-  return { read, cancel };
+  return { read, cancel, length };
 }
 
 /**

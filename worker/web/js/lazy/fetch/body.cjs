@@ -12,6 +12,7 @@ const streams = () => require("ext:web/lazy/streams/readable.cjs");
  * @typedef {object} Chunks A body that arrives in pieces, each of which its reader then owns.
  * @property {() => Promise<Uint8Array | null>} read Gives null at the end.
  * @property {(reason: unknown) => unknown} cancel
+ * @property {number | null} [length] Its exact size, if that is known.
  */
 
 class Body {
@@ -92,6 +93,7 @@ class Body {
     this.#source = undefined;
     this.#used = true;
     if (source instanceof Uint8Array) return source;
+    if (source?.length) return fill(new Uint8Array(source.length), source);
     const reader = this.#stream?.getReader();
     const chunks = [];
     for (;;) {
@@ -111,6 +113,20 @@ class Body {
     const bytes = await this.read();
     return this.#shared || bytes.length !== bytes.buffer.byteLength ? bytes.slice() : bytes;
   }
+}
+
+/**
+ * Needs half the memory that joining the chunks afterwards would, and half the time to touch it.
+ * @param {Uint8Array} whole
+ * @param {Chunks} source
+ */
+async function fill(whole, source) {
+  let offset = 0;
+  for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole;
 }
 
 /** @param {Uint8Array | null | undefined} chunk */
