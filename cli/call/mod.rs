@@ -170,7 +170,7 @@ fn has_own_hint(error: &Error) -> bool {
 }
 
 /// Help that nobody asked for goes with an error, so that a script with an empty variable fails.
-fn show_help(options: &Options, help: String, missing: &str) -> Result<()> {
+pub fn show_help(options: &Options, help: String, missing: &str) -> Result<()> {
     if options.help {
         output::line(help);
         return Ok(());

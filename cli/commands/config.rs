@@ -39,11 +39,7 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
     };
     match &command {
         Command::Set { key, value, .. } => {
-            let key = exact_key(&manifest, key);
-            let value = match shape.property(key) {
-                Some(shape) => Json::of(&typed::value(key, &shape, std::slice::from_ref(value))?),
-                None => Json::of(value),
-            };
+            let (key, value) = typed_setting(&manifest, key, value)?;
             let grant = manifest.config_grants(key, &value.parse()?);
             set(key, Some(value)).await?;
             output::notice(format_args!("{plugin}: {key} is set."));
@@ -63,6 +59,16 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
         Command::Get { key: None, .. } => print_all(&shape, &current),
     }
     Ok(())
+}
+
+/// A setting's key and value as they were typed, in the name and type that the manifest gives it.
+pub fn typed_setting<'a>(manifest: &'a Manifest, key: &'a str, value: &str) -> Result<(&'a str, Json)> {
+    let key = exact_key(manifest, key);
+    let shape = manifest.config.as_ref().and_then(|schema| Shape::of(schema.json()).property(key));
+    match shape {
+        Some(shape) => Ok((key, Json::of(&typed::value(key, &shape, &[value.to_owned()])?))),
+        None => Ok((key, Json::of(&value))),
+    }
 }
 
 /// A key may be spelt as its flag would be.

@@ -15,6 +15,7 @@ mod list;
 mod login;
 mod logs;
 pub mod mcp;
+mod plugin;
 mod policy;
 mod registry;
 mod search;
@@ -66,6 +67,9 @@ enum BuiltIn {
     /// Add and search registries of plugins, or publish one
     #[command(subcommand)]
     Registry(Box<registry::Command>),
+    /// Write a plugin: start, run, test and check one, with no daemon
+    #[command(subcommand)]
+    Plugin(Box<plugin::Command>),
     /// Let a plugin run
     Enable { plugin: String },
     /// Refuse every call to a plugin, and keep its data
@@ -141,6 +145,7 @@ async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
         BuiltIn::Update(command) => install::update::run(command, json).await,
         BuiltIn::Uninstall(command) => install::uninstall::run(command, json).await,
         BuiltIn::Registry(command) => registry::run(*command, json).await,
+        BuiltIn::Plugin(command) => plugin::run(*command, json).await,
         BuiltIn::Enable { plugin } => {
             mcp::pins::before_enable(&plugin).await?;
             policy::apply(plugin, PolicyChange::Disabled { on: false }, json).await

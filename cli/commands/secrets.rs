@@ -70,16 +70,23 @@ async fn set(plugin: String, key: String) -> Result<()> {
 
 /// All of standard input, less one final line ending. `what` names the value in the prompt at a terminal.
 pub fn read_value(what: &str) -> Result<Secret> {
-    let refuse = |why: &str| Error::new(Code::Usage, format!("the secret {why}")).hint("nothing was stored");
     let bytes = if io::stdin().is_terminal() {
         prompt::hidden(&format!("Enter {} (it stays hidden): ", harmless_line(what)), MAX_INPUT_BYTES)
     } else {
-        let mut bytes = Vec::new();
-        Blocking(io::stdin()).take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| Some(bytes))
+        read_bytes(Blocking(io::stdin())).map(Some)
     };
     let bytes = bytes.map_err(|error| refuse(&format!("cannot be read: {error}")))?;
-    let bytes = bytes.ok_or_else(|| Error::new(Code::Cancelled, "cancelled: nothing was stored"))?;
-    let value = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    from_bytes(&bytes.ok_or_else(|| Error::new(Code::Cancelled, "cancelled: nothing was stored"))?)
+}
+
+/// Stops a little past the longest secret.
+pub fn read_bytes(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub fn from_bytes(bytes: &[u8]) -> Result<Secret> {
+    let value = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let value = value.strip_suffix(b"\r\n").or(value.strip_suffix(b"\n")).unwrap_or(value);
     if value.len() > MAX_SECRET_BYTES {
         let message = format!("the secret is longer than the limit of {} KiB", MAX_SECRET_BYTES >> 10);
@@ -90,6 +97,10 @@ pub fn read_value(what: &str) -> Result<Secret> {
         Ok(value) => Ok(Secret::new(value)),
         Err(_) => Err(refuse("is not UTF-8 text")),
     }
+}
+
+fn refuse(why: &str) -> Error {
+    Error::new(Code::Usage, format!("the secret {why}")).hint("nothing was stored")
 }
 
 async fn list(plugin: Option<String>, json: bool) -> Result<()> {

@@ -84,6 +84,11 @@ impl Connection {
         }
     }
 
+    /// A connection to a kernel in this process, which takes it for an operator's.
+    pub fn over(channel: Channel<ControlRequest, ControlResponse>, home: Home) -> Self {
+        Self { channel, label: None, home, challenge: 0, daemon_pid: 0 }
+    }
+
     /// Shows the daemon that this process is an operator, if it is one, and says whether it is.
     pub fn prove_operator(&self) -> Result<bool> {
         let Some(lock) = lock_file(&self.home, LockFile::open) else { return Ok(false) };

@@ -12,6 +12,7 @@ pub use lifecycle::{program, stop};
 pub use serve::{run_detached, run_in_foreground};
 use switchboard_broker::home::{Home, LockFile};
 use switchboard_caps::{Code, Error};
+pub use wiring::wiring;
 
 /// The first argument, which makes the executable a daemon that a CLI has started.
 pub const ROLE: &str = "__daemon";

@@ -5,6 +5,7 @@ mod agent;
 mod audit_cli;
 mod batch;
 mod calling;
+mod catalogue;
 mod credentials;
 mod fetch;
 mod fetch_rules;
