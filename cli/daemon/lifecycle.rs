@@ -134,6 +134,8 @@ fn spawn(home: &Home) -> Result<()> {
     if let Some(mut pipe) = daemon.stdout.take() {
         pipe.read_to_end(&mut report).map_err(io_error("hear from", &program))?;
     }
+    // A caller that outlives the daemon, as `mcp serve` can, must not keep it as a zombie.
+    let _ = std::thread::Builder::new().spawn(move || daemon.wait());
     serde_json::from_slice::<Result<()>>(&report).unwrap_or_else(|_| {
         let hint = format!("{} may say why", home.file("daemon.log").display());
         Err(Error::new(Code::Unreachable, "the daemon ended as it started").hint(hint))

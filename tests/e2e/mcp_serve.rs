@@ -233,7 +233,10 @@ fn it_outlives_the_daemon_and_never_repeats_a_write() {
     client.receive(|message| message["method"] == "notifications/progress");
     board.kill_daemon();
     let after = client.receive(|_| true);
-    assert_eq!(after["method"], "notifications/progress", "a read begins again: {after}");
+    assert!(
+        after["params"]["progress"].as_f64() > Some(1.0),
+        "a read begins again, and its progress still rises: {after}"
+    );
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! One call: its arguments, its progress, and what a broken line means for it.
 
-use std::{convert::Infallible, future::pending, time::Duration};
+use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
     model::{CallToolResult, ProgressNotificationParam},
@@ -27,6 +28,8 @@ const QUICK_CALL: Duration = Duration::from_millis(20);
 pub struct Request<'a> {
     pub caller: Caller,
     pub client: &'a RequestContext<RoleServer>,
+    /// The last progress that the client was sent, on this try or an earlier one.
+    pub progress: Arc<Mutex<Option<f64>>>,
 }
 
 impl Request<'_> {
@@ -69,11 +72,12 @@ impl Request<'_> {
     async fn relay_progress(&self) -> Infallible {
         let Some(token) = self.client.meta.get_progress_token() else { return pending().await };
         tokio::time::sleep(QUICK_CALL).await;
-        let mut progress = -1.0_f64;
         while let Ok(Ok(note)) = self.caller.progress(context()).await {
             let Some(note) = note else { continue };
             // MCP has it rise with every notification, whatever the plugin counts.
-            progress = note.done.unwrap_or(progress + 1.0).max(progress.next_up());
+            let last = self.progress.lock().unwrap_or(-1.0);
+            let progress = note.done.unwrap_or(last + 1.0).max(last.next_up());
+            *self.progress.lock() = Some(progress);
             let mut notification = ProgressNotificationParam::new(token.clone(), progress).with_message(note.message);
             notification.total = note.total;
             let _ = self.client.peer.notify_progress(notification).await;

@@ -1,6 +1,6 @@
 //! The requests that MCP clients make, in both eras of the protocol.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -85,10 +85,11 @@ impl Server {
         let label = name.map_or("mcp".into(), |name| format!("mcp:{}", clip(&name, MAX_NAME_BYTES)));
         let tries = async move {
             let _turn = self.turns.acquire().await;
-            let mut left = TRIES;
+            let (mut left, progress) = (TRIES, Arc::default());
             loop {
                 left -= 1;
-                match work(Request { caller: caller(self.daemon.connect(&label).await?), client }).await {
+                let caller = caller(self.daemon.connect(&label).await?);
+                match work(Request { caller, client, progress: Arc::clone(&progress) }).await {
                     Err(error) if left > 0 && is_safe_to_repeat(&error) => {}
                     outcome => return outcome,
                 }
