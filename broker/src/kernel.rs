@@ -138,6 +138,11 @@ impl Kernel {
             tokio::spawn(Arc::clone(&kernel).run_timers());
             tokio::spawn(Arc::clone(&kernel).run_pruning());
         }
+        let Status { faults, warnings, .. } = kernel.status();
+        faults.iter().for_each(|fault| tracing::error!("{fault}"));
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        tokio::spawn(Arc::clone(&kernel).run_timers());
+        tokio::spawn(Arc::clone(&kernel).run_pruning());
         Ok(kernel)
     }
 
@@ -155,9 +160,8 @@ impl Kernel {
 
     pub(crate) fn status(&self) -> Status {
         let policies = self.policies();
-        let paused = policies.as_ref().is_ok_and(|it| it.paused).then(|| "everything is paused".to_owned());
+        let paused = policies.as_ref().is_ok_and(|it| it.paused);
         let faults = [self.audit.check().err(), policies.err(), self.secrets.instances().err()];
-        let faults = faults.into_iter().flatten().chain(self.plugins.damage()).map(|error| error.message);
         Status {
             pid: std::process::id(),
             port: self.wiring.port,
@@ -166,7 +170,9 @@ impl Kernel {
             workers: self.supervisor.workers(),
             spare: self.supervisor.spare_pid(),
             secrets_backend: self.secrets.backend.name().to_owned(),
-            warnings: faults.chain(paused).chain(self.secrets.warning()).collect(),
+            paused,
+faults: faults.into_iter().flatten().chain(self.plugins.damage()).collect(),
+warnings: self.secrets.warning().into_iter().collect(),
         }
     }
 

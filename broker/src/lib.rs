@@ -28,6 +28,7 @@ pub use call::{Origin, Trace};
 pub use control::{Listener, Session};
 pub use kernel::{Kernel, Wiring};
 pub use logs::BoundedFile;
+pub use plugins::instances_on_disk;
 pub use policy::PolicyFile;
 pub use secrets::Backend;
 pub use supervisor::spawn_worker;

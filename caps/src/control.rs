@@ -189,6 +189,10 @@ pub struct Status {
     /// The process of the worker that is kept ready for the next plugin.
     pub spare: Option<u32>,
     pub secrets_backend: String,
+    /// Whether everything is.
+    pub paused: bool,
+    /// What is damaged or has failed, and so refuses calls.
+    pub faults: Vec<crate::Error>,
     pub warnings: Vec<String>,
 }
 

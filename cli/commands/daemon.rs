@@ -4,7 +4,7 @@ use clap::Subcommand;
 use switchboard_caps::{Code, Error, Json, Result, control::Status};
 
 use crate::{
-    daemon::{self, Connection, ask, context},
+    daemon::{self, Connection, Service, ask, context},
     output,
 };
 
@@ -18,12 +18,33 @@ pub enum Command {
     Status,
     /// Run it in the foreground, logging to standard error
     Run,
+    /// Have launchd or systemd start it at login
+    Install,
+    /// Undo `daemon install`
+    Uninstall,
 }
 
 pub async fn run(command: Command, json: bool) -> Result<()> {
     match command {
         Command::Start => show(&Connection::open().await?, json).await,
         Command::Run => daemon::run_in_foreground().await,
+        Command::Install => {
+            let service = Service::locate()?;
+            let start = service.install()?;
+            output::notice(format_args!("Wrote {}. To start it now, and at each login:", service.file.display()));
+            output::line(format_args!("switchboard daemon stop && {start}"));
+            Ok(())
+        }
+        Command::Uninstall => {
+            let service = Service::locate()?;
+            let Some(stop) = service.uninstall()? else {
+                output::notice("The daemon is not installed as a service.");
+                return Ok(());
+            };
+            output::notice(format_args!("Removed {}. To stop it now:", service.file.display()));
+            output::line(stop);
+            Ok(())
+        }
         Command::Stop => {
             let was_running = daemon::stop().await?;
             output::notice(if was_running { "The daemon has stopped." } else { "The daemon is not running." });
@@ -45,13 +66,17 @@ async fn show(connection: &Connection, json: bool) -> Result<()> {
         output::line(Json::of(&status).as_str());
         return Ok(());
     }
-    let Status { pid, version, uptime_seconds, workers, secrets_backend, warnings, .. } = status;
+    let Status { pid, version, uptime_seconds, workers, secrets_backend, warnings, faults, paused, .. } = status;
     let uptime = jiff::SignedDuration::from_secs(uptime_seconds as i64);
     output::line(format_args!("Switchboard {version} is running as process {pid}, for {uptime:#}."));
     output::line(format_args!("Secrets: {secrets_backend}"));
     for worker in workers {
         output::line(format_args!("Worker:  {} (process {})", worker.instance, worker.pid));
     }
+    if paused {
+        output::line("Everything is paused.");
+    }
+    faults.iter().for_each(|fault| output::line(format_args!("Fault:   {fault}")));
     warnings.iter().for_each(|warning| output::line(format_args!("Warning: {warning}")));
     Ok(())
 }

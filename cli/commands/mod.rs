@@ -7,6 +7,7 @@ mod batch;
 mod completions;
 mod config;
 mod daemon;
+mod doctor;
 mod events;
 mod info;
 mod install;
@@ -16,6 +17,7 @@ mod login;
 mod logs;
 pub mod mcp;
 mod plugin;
+mod pause;
 mod policy;
 mod registry;
 mod search;
@@ -111,6 +113,12 @@ enum BuiltIn {
     Agent(agent::Command),
     /// Print the script that completes commands and flags in a shell
     Completions(completions::Command),
+    /// Stop everything at once, or one plugin
+    Pause { plugin: Option<String> },
+    /// End a pause
+    Resume { plugin: Option<String> },
+    /// Check the set-up, and say how to fix what is wrong
+    Doctor,
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -164,6 +172,9 @@ async fn dispatch(command: BuiltIn, json: bool) -> Result<()> {
         BuiltIn::Settings(command) => settings::run(command, json).await,
         BuiltIn::Agent(command) => agent::run(command, json),
         BuiltIn::Completions(command) => completions::run(command).await,
+        BuiltIn::Pause { plugin } => pause::pause(plugin, json).await,
+        BuiltIn::Resume { plugin } => pause::resume(plugin, json).await,
+        BuiltIn::Doctor => doctor::run(json).await,
         BuiltIn::Daemon(command) => daemon::run(command, json).await,
     }
 }

@@ -97,23 +97,29 @@ pub async fn run(command: Command, json: bool) -> Result<()> {
 pub async fn apply(target: String, change: PolicyChange, json: bool) -> Result<()> {
     let connection = Connection::as_operator().await?;
     let changed = ask(connection.operator().change_policy(context(), target, change.clone())).await?;
+    show_change(&change, &changed, json);
+    Ok(())
+}
+
+pub fn show_change(change: &PolicyChange, outcome: &PolicyChanged, json: bool) {
     if json {
-        output::json(&changed);
-        return Ok(());
+        return output::json(outcome);
     }
-    let PolicyChanged { changed, left_out, cut_off, warning } = changed;
-    if changed.is_empty() {
+    if outcome.changed.is_empty() {
         output::notice("Nothing changed.");
     } else {
-        output::notice(format_args!("{}: {}.", listed(changed), describe(&change)));
+        output::notice(format_args!("{}: {}.", listed(&outcome.changed), describe(change)));
     }
+    show_effects(outcome);
+}
+
+pub fn show_effects(PolicyChanged { left_out, cut_off, warning, .. }: &PolicyChanged) {
     if let Some(other) = left_out.first() {
         let plugin = other.plugin();
-        output::notice(format_args!("This leaves out {}. '{plugin}@*' names every instance.", listed(&left_out)));
+        output::notice(format_args!("This leaves out {}. '{plugin}@*' names every instance.", listed(left_out)));
     }
     cut_off.iter().for_each(|write| output::notice(format_args!("Cut off, and may or may not be done: {write}")));
     warning.iter().for_each(|warning| output::notice(format_args!("warning: {warning}")));
-    Ok(())
 }
 
 fn describe(change: &PolicyChange) -> String {

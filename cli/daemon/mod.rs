@@ -3,6 +3,7 @@
 mod connection;
 mod lifecycle;
 mod serve;
+mod service;
 mod wiring;
 
 use std::{os::unix::fs::MetadataExt, sync::OnceLock};
@@ -10,6 +11,7 @@ use std::{os::unix::fs::MetadataExt, sync::OnceLock};
 pub use connection::{AsCaller, Connection, ask, context};
 pub use lifecycle::{program, stop};
 pub use serve::{run_detached, run_in_foreground};
+pub use service::Service;
 use switchboard_broker::home::{Home, LockFile};
 use switchboard_caps::{Code, Error};
 pub use wiring::wiring;
@@ -18,7 +20,7 @@ pub use wiring::wiring;
 pub const ROLE: &str = "__daemon";
 
 /// The lock file, which only an operator can open. It stays open for this process's life.
-fn lock_file(home: &Home, open: fn(&Home) -> std::io::Result<LockFile>) -> Option<&'static LockFile> {
+pub fn lock_file(home: &Home, open: fn(&Home) -> std::io::Result<LockFile>) -> Option<&'static LockFile> {
     static LOCK_FILE: OnceLock<LockFile> = OnceLock::new();
     LOCK_FILE.get().or_else(|| open(home).ok().map(|file| LOCK_FILE.get_or_init(|| file)))
 }

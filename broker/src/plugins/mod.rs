@@ -26,6 +26,8 @@ use switchboard_manifests::{Command, Config, Digest, InstanceId, Manifest, Name,
 
 use crate::home::{Home, damaged, io_error, private_dir, read_if_present, read_json, replace_file, write_json};
 
+const RECORDS: &str = "plugins";
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Installed {
@@ -66,7 +68,7 @@ pub struct Plugins {
 impl Plugins {
     pub fn open(home: &Home) -> Result<Self> {
         let plugins =
-            Self { records: home.file("plugins"), packages: home.file("packages"), by_name: Mutex::default() };
+            Self { records: home.file(RECORDS), packages: home.file("packages"), by_name: Mutex::default() };
         private_dir(&plugins.records)?;
         private_dir(&plugins.packages)?;
         for file in fs::read_dir(&plugins.records).map_err(io_error("list", &plugins.records))? {
@@ -203,6 +205,12 @@ impl Instance {
                 .hint(format!("an operator can run `switchboard config set {} {key} <value>`", self.id))
         })
     }
+}
+
+/// A plugin's instances, for when there is no daemon to ask.
+pub fn instances_on_disk(home: &Home, plugin: &Name) -> Result<Vec<InstanceId>> {
+    let installed: Option<Installed> = read_json(&home.file(RECORDS).join(format!("{plugin}.json")))?;
+    Ok(installed.into_iter().flat_map(|it| it.instances.into_keys()).collect())
 }
 
 pub fn command_of<'a>(manifest: &'a Manifest, name: &str) -> Result<&'a Command> {

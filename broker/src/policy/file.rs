@@ -57,7 +57,8 @@ impl PolicyFile {
         Self { path: home.file("policy.json"), cached: Mutex::default() }
     }
 
-    pub(crate) fn create(&self) -> Result<()> {
+    /// Only for a state directory that is new.
+    pub fn create(&self) -> Result<()> {
         if self.path.exists() { Ok(()) } else { write_json(&self.path, &Policies::default()) }
     }
 
