@@ -171,8 +171,8 @@ impl Kernel {
             spare: self.supervisor.spare_pid(),
             secrets_backend: self.secrets.backend.name().to_owned(),
             paused,
-faults: faults.into_iter().flatten().chain(self.plugins.damage()).collect(),
-warnings: self.secrets.warning().into_iter().collect(),
+            faults: faults.into_iter().flatten().chain(self.plugins.damage()).collect(),
+            warnings: self.secrets.warning().into_iter().collect(),
         }
     }
 

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use switchboard_broker::{
-    PolicyFile,
-    home::{Home, LockFile},
-};
+use switchboard_broker::{PolicyFile, home::Home};
 use switchboard_caps::{
     Code, Error, Result,
     operator::{PolicyChange, PolicyChanged},
@@ -51,7 +48,7 @@ pub async fn resume(plugin: Option<String>, json: bool) -> Result<()> {
 /// The daemon looks at the file before it does anything more, and records the edit then.
 fn pause_in_file(target: &str) -> Result<PolicyChanged> {
     let home = Home::locate()?;
-    daemon::lock_file(&home, LockFile::create).ok_or_else(daemon::not_operator)?;
+    daemon::operators_lock(&home)?;
     let file = PolicyFile::new(&home);
     if !home.is_initialised()? {
         file.create()?;
@@ -59,7 +56,8 @@ fn pause_in_file(target: &str) -> Result<PolicyChanged> {
     let mut changed = PolicyChanged::default();
     if target != EVERYTHING {
         let named = target.strip_suffix("@*").unwrap_or(target).parse::<InstanceId>().ok();
-        let siblings = named.as_ref().map(|id| switchboard_broker::instances_on_disk(&home, id.plugin())).transpose()?;
+        let siblings =
+            named.as_ref().map(|id| switchboard_broker::instances_on_disk(&home, id.plugin())).transpose()?;
         let is_named = |id: &InstanceId| target.ends_with("@*") || Some(id) == named.as_ref();
         (changed.changed, changed.left_out) = siblings.into_iter().flatten().partition(is_named);
         if changed.changed.is_empty() {

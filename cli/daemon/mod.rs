@@ -13,16 +13,21 @@ pub use lifecycle::{program, stop};
 pub use serve::{run_detached, run_in_foreground};
 pub use service::Service;
 use switchboard_broker::home::{Home, LockFile};
-use switchboard_caps::{Code, Error};
+use switchboard_caps::{Code, Error, Result};
 pub use wiring::wiring;
 
 /// The first argument, which makes the executable a daemon that a CLI has started.
 pub const ROLE: &str = "__daemon";
 
 /// The lock file, which only an operator can open. It stays open for this process's life.
-pub fn lock_file(home: &Home, open: fn(&Home) -> std::io::Result<LockFile>) -> Option<&'static LockFile> {
+fn lock_file(home: &Home, open: fn(&Home) -> std::io::Result<LockFile>) -> Option<&'static LockFile> {
     static LOCK_FILE: OnceLock<LockFile> = OnceLock::new();
     LOCK_FILE.get().or_else(|| open(home).ok().map(|file| LOCK_FILE.get_or_init(|| file)))
+}
+
+/// For what an operator does to the state directory without the daemon. Anyone else is refused.
+pub fn operators_lock(home: &Home) -> Result<&'static LockFile> {
+    lifecycle::lock_for_starting(home)?.ok_or_else(not_operator)
 }
 
 /// When this executable was written, in nanoseconds since 1970.

@@ -15,7 +15,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt::writer::BoxMakeWriter, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::{built, not_operator, wiring::wiring};
+use super::{built, operators_lock, wiring::wiring};
 
 /// Three for each worker and one for each connection, with room to spare. macOS allows no more.
 const WANTED_DESCRIPTORS: u64 = 10_240;
@@ -68,7 +68,7 @@ async fn serve(home: Home, log: BoxMakeWriter, on_listening: impl FnOnce()) -> R
 }
 
 fn take_lock(home: &Home) -> Result<&'static LockFile> {
-    let lock = super::lifecycle::lock_for_starting(home)?.ok_or_else(not_operator)?;
+    let lock = operators_lock(home)?;
     if !lock.become_daemon() {
         let pid = lock.daemon().map(|pid| format!(", as process {pid}")).unwrap_or_default();
         return Err(Error::new(Code::Conflict, format!("the daemon is already running{pid}"))

@@ -5,14 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use switchboard_broker::home::{Home, LockFile, io_error, replace_file};
+use switchboard_broker::home::{Home, io_error, replace_file};
 use switchboard_caps::{Code, Error, Result};
 
-use super::{lock_file, not_operator};
+use super::operators_lock;
 
 const LABEL: &str = "switchboard";
 /// What a service manager would not otherwise pass on. Proxy variables are left out, since they may hold passwords.
-const KEPT_VARIABLES: [&str; 4] = ["SWITCHBOARD_SOCKET", "SWITCHBOARD_SECRETS_BACKEND", "SWITCHBOARD_PORT", "SSL_CERT_FILE"];
+const KEPT_VARIABLES: [&str; 4] =
+    ["SWITCHBOARD_SOCKET", "SWITCHBOARD_SECRETS_BACKEND", "SWITCHBOARD_PORT", "SSL_CERT_FILE"];
 const ON_MAC: bool = cfg!(target_os = "macos");
 
 pub struct Service {
@@ -23,7 +24,7 @@ pub struct Service {
 impl Service {
     pub fn locate() -> Result<Self> {
         let home = Home::locate()?;
-        lock_file(&home, LockFile::create).ok_or_else(not_operator)?;
+        operators_lock(&home)?;
         let user = env::home_dir().ok_or_else(|| Error::new(Code::Usage, "HOME is not set"))?;
         let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
         let file = match ON_MAC {
@@ -86,8 +87,11 @@ fn systemd_unit(program: &str, variables: &[(&str, String)]) -> String {
 }
 
 fn launchd_agent(program: &str, variables: &[(&str, String)], log: &str) -> String {
-    let string = |text: &str| format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-    let environment: String = variables.iter().map(|(name, value)| format!("<key>{name}</key>{}", string(value))).collect();
+    let string = |text: &str| {
+        format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    };
+    let environment: String =
+        variables.iter().map(|(name, value)| format!("<key>{name}</key>{}", string(value))).collect();
     let (program, log) = (string(program), string(log));
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>

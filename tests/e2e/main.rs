@@ -13,6 +13,7 @@ mod fetch_writes;
 mod flags;
 mod harness;
 mod install;
+mod kernel;
 mod mcp_calls;
 mod mcp_client;
 mod mcp_import;

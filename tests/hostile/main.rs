@@ -75,17 +75,27 @@ fn main() {
 }
 
 fn install(board: &Board, name: &str) {
-    let command = json!({ "write": false, "input": { "type": "object", "properties": { "handle": { "type": "string" } } } });
+    let command =
+        json!({ "write": false, "input": { "type": "object", "properties": { "handle": { "type": "string" } } } });
     let names = CASES.iter().map(|(name, ..)| *name).chain(["store", "stored", "keep-the-handle", "lend-the-handle"]);
     let commands: serde_json::Map<_, _> = names.map(|name| (name.to_owned(), command.clone())).collect();
-    board.install(json!({ "name": name, "capabilities": ["storage", "timers"], "commands": commands }), "export default {}");
+    board.install(
+        json!({ "name": name, "capabilities": ["storage", "timers"], "commands": commands }),
+        "export default {}",
+    );
 }
 
 fn run_daemon() {
     let home = Home::locate().unwrap();
     let lock = Box::leak(Box::new(LockFile::create(&home).unwrap()));
     assert!(lock.become_daemon());
-    let wiring = Wiring { providers: [].into(), reference_plugin: None, secrets: Backend::File, port: None, notify: Box::new(|_| {}) };
+    let wiring = Wiring {
+        providers: [].into(),
+        reference_plugin: None,
+        secrets: Backend::File,
+        port: None,
+        notify: Box::new(|_| {}),
+    };
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let listener = Listener::bind(Kernel::open(home, wiring).await.unwrap(), lock, u64::MAX).unwrap();
         listener.accept().await;

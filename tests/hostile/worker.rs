@@ -48,12 +48,19 @@ impl Worker {
     /// `None` leaves the call unanswered.
     fn invoke(&mut self, Invocation { command, args, handles, .. }: Invocation) -> Option<Result<Json>> {
         let [storage, timers] = [Capability::Storage, Capability::Timers].map(|it| handles.for_capability(Some(it)));
-        let set = |key: &str, value: &str| HostRequest::Storage(StorageRequest::Set { key: key.into(), value: Json(value.into()) });
-        let sleep = || HostCall { handle: timers, request: HostRequest::Timers(TimersRequest::Sleep { millis: u32::MAX }) };
-        let lent = || serde_json::from_str(args.json.parse::<serde_json::Value>().unwrap()["handle"].as_str().unwrap()).unwrap();
+        let set = |key: &str, value: &str| {
+            HostRequest::Storage(StorageRequest::Set { key: key.into(), value: Json(value.into()) })
+        };
+        let sleep =
+            || HostCall { handle: timers, request: HostRequest::Timers(TimersRequest::Sleep { millis: u32::MAX }) };
+        let lent = || {
+            serde_json::from_str(args.json.parse::<serde_json::Value>().unwrap()["handle"].as_str().unwrap()).unwrap()
+        };
         match command.as_str() {
             "store" => return Some(self.ask(storage, set("own", "1"))),
-            "stored" => return Some(self.ask(storage, HostRequest::Storage(StorageRequest::List { prefix: String::new() }))),
+            "stored" => {
+                return Some(self.ask(storage, HostRequest::Storage(StorageRequest::List { prefix: String::new() })));
+            }
             "keep-the-handle" => {
                 self.kept = Some(storage);
                 return Some(Ok(Json::null()));
@@ -75,11 +82,15 @@ impl Worker {
             "announce-an-oversized-frame" => self.host.write_all(&u32::MAX.to_be_bytes()).unwrap(),
             "close-the-host-channel" => self.host = File::open("/dev/null").unwrap(),
             "flood-without-reading" => {
-                (0..10_000).for_each(|id| send(&mut self.host, &ClientFrame::Request { id, millis: 60_000, request: sleep() }));
+                (0..10_000).for_each(|id| {
+                    send(&mut self.host, &ClientFrame::Request { id, millis: 60_000, request: sleep() })
+                });
             }
             // The first variant, an id, and a deadline of 64 bits where 32 belong.
             "overflow-the-deadline" => send(&mut self.host, &(0u32, 1u64, u64::MAX, sleep())),
-            "ask-for-the-longest-deadline" => send(&mut self.host, &ClientFrame::Request { id: 1, millis: u32::MAX, request: sleep() }),
+            "ask-for-the-longest-deadline" => {
+                send(&mut self.host, &ClientFrame::Request { id: 1, millis: u32::MAX, request: sleep() })
+            }
             other => panic!("there is no case named {other}"),
         }
         None

@@ -67,8 +67,7 @@ pub struct Plugins {
 
 impl Plugins {
     pub fn open(home: &Home) -> Result<Self> {
-        let plugins =
-            Self { records: home.file(RECORDS), packages: home.file("packages"), by_name: Mutex::default() };
+        let plugins = Self { records: home.file(RECORDS), packages: home.file("packages"), by_name: Mutex::default() };
         private_dir(&plugins.records)?;
         private_dir(&plugins.packages)?;
         for file in fs::read_dir(&plugins.records).map_err(io_error("list", &plugins.records))? {

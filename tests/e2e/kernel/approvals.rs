@@ -1,7 +1,5 @@
 //! Approvals: what is held, who can decide, and what a decision runs.
 
-
-
 use serde_json::json;
 
 use super::{
@@ -120,7 +118,8 @@ fn a_request_raises_a_notification_where_there_is_a_desktop() {
     use std::{fs, os::unix::fs::PermissionsExt};
 
     let board = Board::new();
-    let notifier = board.write("bin/notify-send", format!("#!/bin/sh\necho \"$@\" > {}\n", board.path("told").display()));
+    let notifier =
+        board.write("bin/notify-send", format!("#!/bin/sh\necho \"$@\" > {}\n", board.path("told").display()));
     fs::set_permissions(&notifier, PermissionsExt::from_mode(0o755)).unwrap();
     let board = board.with_variable("PATH", notifier.parent().unwrap()).with_variable("DISPLAY", ":99");
     board.sh("policy ask echo").ok();

@@ -28,7 +28,9 @@ fn answered_before_a_kill(board: &Board, round: usize, kill_after: usize) -> Vec
             _ => ("read", format!("// {round}.{n}")),
         })
         .collect();
-    let line = |(command, script): &(_, _)| format!("{}\n", json!({ "plugin": "lab", "command": command, "args": { "script": script } }));
+    let line = |(command, script): &(_, _)| {
+        format!("{}\n", json!({ "plugin": "lab", "command": command, "args": { "script": script } }))
+    };
     let mut batch = board.command(&["batch", "--jobs", "16"]).stdin(Stdio::piped()).spawn().unwrap();
     batch.stdin.take().unwrap().write_all(calls.iter().map(line).collect::<String>().as_bytes()).unwrap();
 
@@ -47,11 +49,13 @@ fn answered_before_a_kill(board: &Board, round: usize, kill_after: usize) -> Vec
 #[test]
 fn every_answered_call_is_logged_and_stored_and_the_chain_verifies() {
     let (board, mut random) = (lab(), fastrand::Rng::with_seed(9));
-    let answered: Vec<_> = (0..KILLS).flat_map(|round| answered_before_a_kill(&board, round, random.usize(..30))).collect();
+    let answered: Vec<_> =
+        (0..KILLS).flat_map(|round| answered_before_a_kill(&board, round, random.usize(..30))).collect();
     assert!(answered.len() >= KILLS);
 
     let records = board.audit("--limit 100000");
-    let logged: HashSet<_> = records.iter().filter(|it| it["outcome"] == "ok").filter_map(|it| it["args"]["script"].as_str()).collect();
+    let logged: HashSet<_> =
+        records.iter().filter(|it| it["outcome"] == "ok").filter_map(|it| it["args"]["script"].as_str()).collect();
     let stored: HashSet<String> = serde_json::from_value(read(&board, "return host.storage.list('')").json()).unwrap();
     for script in &answered {
         assert!(logged.contains(script.as_str()), "{script} is not in the log");

@@ -155,12 +155,19 @@ fn a_newer_format_is_refused_untouched() {
 #[test]
 fn doctor_names_each_fault_with_its_fix() {
     let board = Board::new();
-    board.install(json!({ "name": "p", "capabilities": ["secrets"], "secrets": { "token": { "description": "A token" } },
-        "commands": { "c": {} } }), "export default { commands: { c() {} } }");
+    board.install(
+        json!({ "name": "p", "capabilities": ["secrets"], "secrets": { "token": { "description": "A token" } },
+        "commands": { "c": {} } }),
+        "export default { commands: { c() {} } }",
+    );
     let findings = board.sh("doctor --json").lines();
     let find = |check: &str| findings.iter().find(|it| it["check"] == check).unwrap();
     assert_eq!(find("secret")["fix"], "switchboard secrets set p token");
-    assert!(find("jail")["detail"].as_str().unwrap().to_lowercase().contains(if cfg!(target_os = "linux") { "seccomp" } else { "seatbelt" }));
+    assert!(find("jail")["detail"].as_str().unwrap().to_lowercase().contains(if cfg!(target_os = "linux") {
+        "seccomp"
+    } else {
+        "seatbelt"
+    }));
 
     board.write("state/policy.json", "{\n  oops");
     let run = board.sh("doctor");
@@ -171,7 +178,11 @@ fn doctor_names_each_fault_with_its_fix() {
 fn install_writes_a_service_and_uninstall_removes_it() {
     let board = Board::new();
     let linux = cfg!(target_os = "linux");
-    let file = board.path(if linux { ".config/systemd/user/switchboard.service" } else { "Library/LaunchAgents/switchboard.plist" });
+    let file = board.path(if linux {
+        ".config/systemd/user/switchboard.service"
+    } else {
+        "Library/LaunchAgents/switchboard.plist"
+    });
     assert!(board.sh("daemon install").ok().contains(if linux { "systemctl" } else { "launchctl" }));
     let service = fs::read_to_string(&file).unwrap();
     assert!(service.contains(EXECUTABLE) && service.contains(board.home().to_str().unwrap()), "{service}");

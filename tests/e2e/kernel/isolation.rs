@@ -36,7 +36,8 @@ fn a_loop_ends_at_the_time_limit() {
 #[test]
 fn a_flood_of_host_calls_ends_at_the_time_limit_with_a_small_record() {
     let board = impatient();
-    let flood = "await Promise.all(Array.from({ length: 500 }, async (_, n) => { for (;;) await host.storage.get(`${n}`) }))";
+    let flood =
+        "await Promise.all(Array.from({ length: 500 }, async (_, n) => { for (;;) await host.storage.get(`${n}`) }))";
     check(&board, flood, "call-timeout limit of 3s");
     assert!(newest(&board, "--outcome failed")["steps"].as_array().unwrap().len() < 110);
 }
@@ -51,7 +52,11 @@ fn eating_memory_ends_at_the_memory_limit() {
 #[test]
 fn one_callers_timeout_does_not_end_anothers_call() {
     let board = lab();
-    let patient = start(&board, &["lab", "read", "console.log('waiting for time'); await host.timers.sleep(2000); return 1"], "time");
+    let patient = start(
+        &board,
+        &["lab", "read", "console.log('waiting for time'); await host.timers.sleep(2000); return 1"],
+        "time",
+    );
     board.sh("lab read 'await host.timers.sleep(60000)' --timeout 50ms").fails(5, "--timeout of 50ms");
     assert_eq!(finish(patient).json(), 1);
 }

@@ -91,7 +91,8 @@ fn verify_names_the_first_record_changed_removed_or_reordered() {
     });
     check("not by pruning", |tree| {
         let first = tree.remove(key(1)).unwrap().unwrap();
-        tree.insert(key(0), json!({ "number": 1, "hash": hex::encode(&first[..32]), "bytes": 0 }).to_string().as_str()).unwrap();
+        tree.insert(key(0), json!({ "number": 1, "hash": hex::encode(&first[..32]), "bytes": 0 }).to_string().as_str())
+            .unwrap();
     });
 }
 
@@ -112,16 +113,20 @@ fn only_a_saved_head_shows_a_cut_tail() {
 #[test]
 fn filters_agree_with_a_full_listing_across_index_blocks_and_a_damaged_index_is_found() {
     let (board, mut random) = (lab(), fastrand::Rng::with_seed(6));
-    flood(&board, (0..2500).map(|n| match random.u8(..100) {
-        0 => json!({ "plugin": "lab", "command": "write", "args": { "script": "throw 1" } }),
-        1 => json!({ "plugin": "lab", "command": "read", "args": { "script": "" } }),
-        _ => say(n),
-    }));
+    flood(
+        &board,
+        (0..2500).map(|n| match random.u8(..100) {
+            0 => json!({ "plugin": "lab", "command": "write", "args": { "script": "throw 1" } }),
+            1 => json!({ "plugin": "lab", "command": "read", "args": { "script": "" } }),
+            _ => say(n),
+        }),
+    );
     board.kill_daemon();
     let all = board.audit("--limit 5000");
     assert_eq!(all.len(), 2501);
     let middle = all[1200]["time"].as_str().unwrap().to_owned();
-    let is_after = |it: &Value| it["time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() >= middle.parse().unwrap();
+    let is_after =
+        |it: &Value| it["time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() >= middle.parse().unwrap();
     let check = |filters: &str, passes: &dyn Fn(&Value) -> bool| {
         let expected: Vec<_> = all.iter().filter(|it| passes(it)).cloned().collect();
         assert!(!expected.is_empty() && board.audit(&format!("--limit 5000 {filters}")) == expected, "{filters}");

@@ -11,7 +11,10 @@ fn a_pause_ends_running_calls_and_workers_and_lists_the_writes() {
     let (worker, id) = (worker_pid(&board, "lab").unwrap(), newest(&board, "--writes")["id"].clone());
 
     let paused = board.sh("pause");
-    assert!(paused.stderr.contains(&format!("lab write (audit {id})")) && !paused.stderr.contains("lab read"), "{paused:?}");
+    assert!(
+        paused.stderr.contains(&format!("lab write (audit {id})")) && !paused.stderr.contains("lab read"),
+        "{paused:?}"
+    );
     finish(writing).fails(7, "paused");
     finish(reading).fails(4, "paused");
     eventually("the worker is gone", || !is_alive(worker));

@@ -19,7 +19,10 @@ fn each_rule_refuses_what_it_names_and_the_log_says_which_rule() {
         read(&board, "return 1").ok();
         let error = write(&board, "return 1").fails(3, undo).error();
         let record = newest(&board, "");
-        assert_eq!([&record["id"], &record["outcome"], &record["rule"]], [&error["audit"], &json!("denied"), &json!(name)]);
+        assert_eq!(
+            [&record["id"], &record["outcome"], &record["rule"]],
+            [&error["audit"], &json!("denied"), &json!(name)]
+        );
         assert_eq!(board.sh("policy explain lab write --json").json()["rule"], name);
         board.sh(undo).ok();
         write(&board, "return 1").ok();
@@ -56,7 +59,8 @@ fn a_change_holds_from_a_running_calls_next_host_call_and_its_handles_stay_dead(
         ("b", "policy readonly lab", "policy readonly lab --off"),
         ("c", "policy ask lab", "policy ask lab --off"),
     ] {
-        let script = format!("await host.storage.set('{key}', 1); await until('{key}'); await host.storage.set('{key}', 2)");
+        let script =
+            format!("await host.storage.set('{key}', 1); await until('{key}'); await host.storage.set('{key}', 2)");
         let running = start(&board, &["lab", "write", &script], key);
         board.sh(rule).ok();
         board.sh(undo).ok();
@@ -70,14 +74,23 @@ fn a_change_holds_from_a_running_calls_next_host_call_and_its_handles_stay_dead(
 fn an_edit_by_hand_holds_at_once_and_is_recorded() {
     let board = lab();
     let running = start(&board, &["lab", "read", "await until('a'); return host.storage.get('k')"], "a");
-    board.write("state/policy.json", "\u{feff}{\r\n\"instances\": {\"lab\": {\"disabledCapabilities\": [\"storage\"]}}}\r\n");
+    board.write(
+        "state/policy.json",
+        "\u{feff}{\r\n\"instances\": {\"lab\": {\"disabledCapabilities\": [\"storage\"]}}}\r\n",
+    );
     board.sh("lab open a").ok();
     finish(running).fails(3, "disables `storage`");
-    assert_eq!(newest(&board, "--command 'policy edit'")["args"]["instances"]["lab"], json!({ "disabledCapabilities": ["storage"] }));
+    assert_eq!(
+        newest(&board, "--command 'policy edit'")["args"]["instances"]["lab"],
+        json!({ "disabledCapabilities": ["storage"] })
+    );
 
     // Edits of one size, faster than a file's timestamp can tell apart.
     for (command, status) in [("read", 3), ("open", 0)].repeat(5) {
-        board.write("state/policy.json", json!({ "instances": { "lab": { "disabledCommands": [command] } } }).to_string());
+        board.write(
+            "state/policy.json",
+            json!({ "instances": { "lab": { "disabledCommands": [command] } } }).to_string(),
+        );
         assert_eq!(read(&board, "").status, status);
     }
 }

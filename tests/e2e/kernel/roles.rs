@@ -136,7 +136,9 @@ fn every_built_in_is_refused_to_a_caller_or_is_on_the_documented_list() {
     assert!(commands.len() >= FOR_CALLERS.len() + FOR_OPERATORS.len(), "{commands:?}");
     for command in &commands {
         if FOR_CALLERS.contains(&command.as_str()) {
-            faults.extend((!documented.contains(&format!("`{command}`"))).then(|| format!("{command} is not documented")));
+            faults.extend(
+                (!documented.contains(&format!("`{command}`"))).then(|| format!("{command} is not documented")),
+            );
             continue;
         }
         let line = FOR_OPERATORS.iter().find(|line| format!("{line} ").starts_with(&format!("{command} ")));

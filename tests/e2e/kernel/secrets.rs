@@ -31,7 +31,10 @@ fn a_secret_is_masked_in_every_form_in_errors_logs_and_records() {
         console.log(text); await host.storage.get(s); throw new Error(text)";
     let masked = "*** | \"***\" | *** | ***";
     let error = read(&board, &format!("{script} // {secret}")).fails(1, "failed").error();
-    assert!(error["message"].as_str().unwrap().contains(masked) && error["message"].as_str().unwrap().ends_with("| ***"), "{error}");
+    assert!(
+        error["message"].as_str().unwrap().contains(masked) && error["message"].as_str().unwrap().ends_with("| ***"),
+        "{error}"
+    );
     eventually("it is logged", || board.sh("logs lab").ok().contains(masked));
     let record = newest(&board, "");
     assert!(record["args"]["script"].as_str().unwrap().ends_with("// ***"));
@@ -44,7 +47,8 @@ fn a_secret_that_was_attached_stays_unreadable_whatever_a_later_manifest_says() 
     let mut attaching = lab_manifest();
     attaching["capabilities"] = json!(["fetch", "secrets"]);
     attaching["network"] = json!(["api.notes.example"]);
-    attaching["credentials"] = json!([{ "hosts": ["api.notes.example"], "header": "Authorization", "value": "{token}" }]);
+    attaching["credentials"] =
+        json!([{ "hosts": ["api.notes.example"], "header": "Authorization", "value": "{token}" }]);
     board.install(attaching, LAB);
     board.set_secret("lab", "token", CANARY);
     board.set_secret("lab", "other", "readable");

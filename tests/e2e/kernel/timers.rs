@@ -18,7 +18,10 @@ fn a_timer_survives_a_crash_and_its_call_names_its_cause() {
     eventually("it has fired", || !timer_runs(&board).is_empty());
     assert_eq!(timer_runs(&board)[0]["cause"], cause);
     let events = board.sh("events --json").lines();
-    assert_eq!(events.iter().map(|it| json!([it["name"], it["payload"]])).collect::<Vec<_>>(), [json!(["echo.announced", { "text": "hello" }])]);
+    assert_eq!(
+        events.iter().map(|it| json!([it["name"], it["payload"]])).collect::<Vec<_>>(),
+        [json!(["echo.announced", { "text": "hello" }])]
+    );
 }
 
 #[test]

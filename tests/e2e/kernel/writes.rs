@@ -43,7 +43,8 @@ fn a_key_gives_the_first_result_after_a_crash_too_and_only_for_the_same_argument
 #[test]
 fn racing_calls_with_one_key_run_once() {
     let (board, script) = (lab(), format!("{COUNT} await host.timers.sleep(200); return n"));
-    let calls: Vec<_> = (0..5).map(|_| board.command(&["lab", "write", &script, "--idempotency-key", "a"]).spawn().unwrap()).collect();
+    let calls: Vec<_> =
+        (0..5).map(|_| board.command(&["lab", "write", &script, "--idempotency-key", "a"]).spawn().unwrap()).collect();
     calls.into_iter().for_each(|call| assert_eq!(finish(call).json(), 1));
 }
 
@@ -80,7 +81,9 @@ fn a_write_that_a_crash_cut_off_exits_7_shows_as_unknown_and_is_not_run_again() 
 fn running_out_of_time_exits_5_before_a_write_and_7_after_one() {
     let board = lab();
     read(&board, "").ok();
-    let late = |script: &str| board.run(&["lab", "write", &format!("{script}; await until('never')"), "--json", "--timeout", "2s"]);
+    let late = |script: &str| {
+        board.run(&["lab", "write", &format!("{script}; await until('never')"), "--json", "--timeout", "2s"])
+    };
     assert_eq!(late("").fails(5, "--timeout").error()["retryable"], true);
     let error = late("await host.emit('e', 1)").fails(7, "already written").error();
     assert_eq!([&error["retryable"], &error["writesDone"]], [&json!(false), &json!(1)]);
