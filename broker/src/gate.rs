@@ -9,7 +9,7 @@ use switchboard_caps::{
     host::{Action, Effect},
     policy::{Cut, Policy},
 };
-use switchboard_manifests::{Capability, InstanceId, Manifest};
+use switchboard_manifests::{Capability, InstanceId, Manifest, nearest};
 
 /// A call, as far as the gate needs to know it.
 #[derive(Clone, Copy)]
@@ -70,6 +70,19 @@ pub fn decide(policy: &Policy, question: Question<'_>) -> Verdict {
     if write && question.reads_only {
         let message = format!("`{instance} {command}` writes, and was set off by a call that may only read");
         return Verdict::Refuse("reads only", Error::new(Code::Denied, message));
+    }
+    // A slip in a file that was edited by hand must not leave the command that it meant unrestricted.
+    let commands = &question.manifest.commands;
+    let means_this = |name: &&String| {
+        !commands.contains_key(*name) && nearest(name.trim(), commands.keys().map(String::as_str)) == Some(command)
+    };
+    if let Some(slip) = policy.restricted_commands().find(means_this) {
+        let message =
+            format!("policy.json restricts {slip:?}, which is no command of {instance} but is near `{command}`");
+        return Verdict::Refuse(
+            "policy slip",
+            Error::new(Code::Damaged, message).hint("an operator must correct or remove it"),
+        );
     }
     // A dry run writes nothing, but it does read, which is what asking about one command may be for.
     if policy.ask.contains(command) {

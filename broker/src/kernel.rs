@@ -129,20 +129,17 @@ impl Kernel {
             supervisor,
         });
         for name in kernel.plugins.names() {
-            if let Err(error) = kernel.finish_purge(&name).await {
+            if let Err(error) = kernel.finish_moves(&name).await {
                 tracing::warn!("{name} cannot run: {error}");
             }
-        }
-        kernel.status().warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        if !kernel.home.is_throwaway() {
-            tokio::spawn(Arc::clone(&kernel).run_timers());
-            tokio::spawn(Arc::clone(&kernel).run_pruning());
         }
         let Status { faults, warnings, .. } = kernel.status();
         faults.iter().for_each(|fault| tracing::error!("{fault}"));
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        tokio::spawn(Arc::clone(&kernel).run_timers());
-        tokio::spawn(Arc::clone(&kernel).run_pruning());
+        if !kernel.home.is_throwaway() {
+            tokio::spawn(Arc::clone(&kernel).run_timers());
+            tokio::spawn(Arc::clone(&kernel).run_pruning());
+        }
         Ok(kernel)
     }
 
@@ -161,6 +158,7 @@ impl Kernel {
     pub(crate) fn status(&self) -> Status {
         let policies = self.policies();
         let paused = policies.as_ref().is_ok_and(|it| it.paused);
+        let unmatched = policies.as_ref().map(|it| self.unmatched_names(it)).unwrap_or_default();
         let faults = [self.audit.check().err(), policies.err(), self.secrets.instances().err()];
         Status {
             pid: std::process::id(),
@@ -172,7 +170,7 @@ impl Kernel {
             secrets_backend: self.secrets.backend.name().to_owned(),
             paused,
             faults: faults.into_iter().flatten().chain(self.plugins.damage()).collect(),
-            warnings: self.secrets.warning().into_iter().collect(),
+            warnings: self.secrets.warning().into_iter().chain(unmatched).collect(),
         }
     }
 

@@ -60,7 +60,7 @@ pub struct Install {
     /// The installed version that the operator compared it with. Any other is a conflict.
     pub replaces: Option<Digest>,
     /// Keeps the policy, secrets, storage and settings of a plugin of this name from another source.
-    /// Without it they are deleted.
+    /// Without it they are set aside until that source is installed again.
     pub inherit: bool,
 }
 

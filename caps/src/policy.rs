@@ -44,6 +44,13 @@ pub struct Policy {
     pub limits: BTreeMap<String, Rate>,
 }
 
+impl Policy {
+    /// The commands that a restriction names. `only` is not one: a slip there allows nothing.
+    pub fn restricted_commands(&self) -> impl Iterator<Item = &String> {
+        self.disabled_commands.iter().chain(&self.ask).chain(self.limits.keys().filter(|key| *key != ALL_COMMANDS))
+    }
+}
+
 /// One line of `policy show`. `policy.enabled` is always given, and `policy.paused` includes a pause of everything.
 #[derive(Clone, Debug, Serialize)]
 pub struct Shown {

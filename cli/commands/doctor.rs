@@ -78,6 +78,8 @@ async fn examine(connection: &Connection) -> Result<Vec<Finding>> {
         Finding::ok("port", status.port.map_or("no TCP port is open".into(), |port| format!("listening on {port}"))),
     ];
     findings.extend(status.faults.into_iter().map(|fault| Finding::problem("state", fault)));
+    let slips = status.warnings.iter().filter(|warning| warning.starts_with("policy.json"));
+    findings.extend(slips.map(|slip| Finding::warning("policy", slip, "correct or remove that entry")));
     if status.paused {
         findings.push(Finding::warning("policy", "everything is paused", "switchboard resume"));
     }

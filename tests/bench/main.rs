@@ -1,6 +1,7 @@
 //! Benchmarks: each figure beside its baseline from the same run. `cargo bench -- <name>…` runs some of them.
 #![allow(clippy::unwrap_used)]
 
+mod audit;
 mod calls;
 mod fetch;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -18,7 +19,7 @@ mod serve;
 mod servers;
 
 const SUITES: &[(&str, fn())] = &[
-    ("calls", calls::run),
+    ("calls", calls::run), ("audit", audit::run),
     ("mcp", mcp::run),
     ("serve", serve::run),
     ("fetch", fetch::run),

@@ -269,7 +269,7 @@ fn a_plugin_from_another_source_inherits_only_when_told_to() {
     let board = with_notes();
     give_data(&board);
     board.sh("registry pack plugins/notes notes.tgz").ok();
-    assert!(board.sh("install notes.tgz").fails(4, "--yes").stdout.contains("! It deletes the policy, secrets"));
+    assert!(board.sh("install notes.tgz").fails(4, "--yes").stdout.contains("! It sets aside the policy, secrets"));
     board.sh("install notes.tgz --yes --inherit").ok();
     assert_has_data(&board, true);
 
@@ -281,6 +281,13 @@ fn a_plugin_from_another_source_inherits_only_when_told_to() {
 
     board.sh("uninstall notes").ok();
     board.sh("install plugins/notes --yes").ok();
+    assert_has_data(&board, false);
+
+    board.sh("install notes.tgz --yes").ok();
+    assert_has_data(&board, true);
+    board.sh("install plugins/notes --yes").ok();
+    assert_eq!(board.sh("uninstall notes --purge --json").json()["deleted"]["secrets"], 1);
+    board.sh("install notes.tgz --yes").ok();
     assert_has_data(&board, false);
 }
 

@@ -34,7 +34,7 @@ impl Plugins {
 impl Installed {
     fn empty(name: &Name, source: Source) -> Self {
         let instances = [(InstanceId::default_of(name.clone()), Config::new())].into();
-        Self { source, current: None, previous: None, instances, to_purge: Vec::new() }
+        Self { source, current: None, previous: None, instances, set_aside: Vec::new(), moves: Vec::new() }
     }
 }
 
@@ -46,43 +46,48 @@ impl Kernel {
         self.settings().package_size.check("the package", package.size())?;
         manifest.check_platform().map_err(|why| Error::new(Code::WrongPlatform, why.to_string()))?;
         self.policies()?;
-        self.finish_purge(name).await?;
+        self.finish_moves(name).await?;
 
         let before = self.plugins.installed(name)?;
         if before.as_ref().and_then(|it| it.current.as_ref()).map(|it| &it.digest) != replaces.as_ref() {
             return Err(Error::new(Code::Conflict, format!("{name} has changed since the preview")).hint("try again"));
         }
         let old_manifest = self.plugins.instances_of(name).first().map(|it| it.manifest.clone());
-        let (mut installed, old_manifest) = match before {
-            Some(before) if before.source == source || inherit => (before, old_manifest),
-            stranger => {
-                let to_purge = stranger.into_iter().flat_map(|it| it.instances.into_keys()).collect();
-                (Installed { to_purge, ..Installed::empty(name, source.clone()) }, None)
-            }
-        };
-        let ids: Vec<_> = installed.instances.keys().cloned().collect();
-
-        // Both of these only restrict, so it does no harm if the install then fails.
-        self.secrets.mark_attached(&ids, &manifest.attached_secrets())?;
-        let is_new = |capability| old_manifest.as_ref().is_none_or(|old| !old.capabilities.contains(capability));
-        if installed.to_purge.is_empty() && manifest.capabilities.iter().any(|it| it.is_host() && is_new(it)) {
-            self.update_policies(|policies| {
-                ids.iter().for_each(|id| policies.instances.entry(id.clone()).or_default().enabled = Some(false));
-                Ok(())
-            })?;
+        let mut installed = before.unwrap_or_else(|| Installed::empty(name, source.clone()));
+        if installed.source == source || inherit {
+            self.restrict_for(manifest, old_manifest.as_deref(), &installed)?;
+        } else {
+            installed.change_source(name, &source, &*self.policies()?);
         }
-
+        let ids: Vec<_> = installed.instances.keys().cloned().collect();
         let version = self.plugins.store_version(&package, source.clone())?;
         if let Some(old) = installed.current.replace(version).filter(|old| old.digest != package.digest()) {
             installed.previous = Some(old);
         }
         self.plugins.save(name, Installed { source, ..installed })?;
-        self.finish_purge(name).await?;
+        self.finish_moves(name).await?;
+        // Secrets that have come back from being set aside were not there to be marked before.
+        self.secrets.mark_attached(&ids, &manifest.attached_secrets())?;
         for id in &ids {
             self.supervisor.retire(id);
             self.wiring.providers.values().for_each(|provider| provider.updated(id, manifest));
         }
         Ok(gate::is_enabled(&self.policies()?.of(&InstanceId::default_of(name.clone())), manifest))
+    }
+
+    /// What must hold before a manifest gets this data. It only restricts, so it does no harm if the install fails.
+    fn restrict_for(&self, new: &Manifest, old: Option<&Manifest>, installed: &Installed) -> Result<()> {
+        self.secrets.mark_attached(installed.instances.keys(), &new.attached_secrets())?;
+        let is_new = |capability| old.is_none_or(|old| !old.capabilities.contains(capability));
+        if new.capabilities.iter().any(|it| it.is_host() && is_new(it)) {
+            self.update_policies(|policies| {
+                for id in installed.instances.keys() {
+                    policies.instances.entry(id.clone()).or_default().enabled = Some(false);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn uninstall(&self, typed: &str, purge: bool) -> Result<Kept> {
@@ -93,7 +98,7 @@ impl Kernel {
         };
         let mut installed = self.plugins.installed(&name).or_else(|_| self.reconstruct(&name).map(Some))?;
         let installed = installed.get_or_insert_with(|| Installed::empty(&name, Source::Bundled));
-        let ids: Vec<_> = installed.instances.keys().cloned().collect();
+        let ids = installed.holders();
         let mut kept =
             Kept { settings: installed.instances.values().map(|it| it.len() as u32).sum(), ..Kept::default() };
         for id in &ids {
@@ -103,11 +108,12 @@ impl Kernel {
         (installed.current, installed.previous) = (None, None);
         if purge {
             self.policies()?;
-            installed.to_purge.extend(std::mem::take(&mut installed.instances).into_keys());
+            installed.set_aside.clear();
+            ids.iter().for_each(|id| installed.delete(id.clone()));
         }
         self.plugins.save(&name, installed.clone())?;
         ids.iter().try_for_each(|id| self.shut_down_instance(id))?;
-        self.finish_purge(&name).await.map(|()| kept)
+        self.finish_moves(&name).await.map(|()| kept)
     }
 
     /// Stands in for a damaged record, so that what lies under its name can still be purged.
@@ -147,10 +153,9 @@ impl Kernel {
         }
         self.policies()?;
         let mut installed = self.plugins.require(plugin)?;
-        installed.instances.remove(id);
-        installed.to_purge.push(id.clone());
+        installed.delete(id.clone());
         self.plugins.save(plugin, installed)?;
-        self.finish_purge(plugin).await
+        self.finish_moves(plugin).await
     }
 
     pub(crate) fn set_config(&self, instance: &Instance, key: &str, value: Option<Value>) -> Result<()> {
@@ -186,40 +191,6 @@ impl Kernel {
         self.plugins.save(id.plugin(), installed)?;
         self.release(id);
         Ok(())
-    }
-
-    /// Deletes the data that a record marks for deletion. After a crash, the next start does.
-    pub(crate) async fn finish_purge(&self, name: &Name) -> Result<()> {
-        let Some(mut installed) = self.plugins.installed(name)?.filter(|it| !it.to_purge.is_empty()) else {
-            return Ok(());
-        };
-        for id in std::mem::take(&mut installed.to_purge) {
-            self.purge(&id).await?;
-            self.update_policies(|policies| {
-                policies.instances.remove(&id);
-                Ok(())
-            })?;
-        }
-        self.db.flush().map_err(crate::store::failed)?;
-        self.plugins.save(name, installed)
-    }
-
-    async fn purge(&self, id: &InstanceId) -> Result<()> {
-        self.shut_down_instance(id)?;
-        self.secrets.remove_instance(id).await?;
-        self.storage.remove_instance(id)?;
-        self.idempotency.remove_instance(id)?;
-        self.logs.remove_instance(id);
-        Ok(())
-    }
-
-    fn shut_down_instance(&self, id: &InstanceId) -> Result<()> {
-        for call in self.running.all().iter().filter(|call| call.instance.id == *id) {
-            call.abort(Error::new(Code::Denied, format!("{id} was removed")));
-        }
-        self.release(id);
-        self.approvals.remove_instance(id)?;
-        self.timers.remove_instance(id)
     }
 }
 

@@ -3,6 +3,7 @@
 //! `plugins/<name>.json` says what is installed under a name, and `packages/<digest>` holds its files.
 //! A package is written first and the record replaced last, so a crash leaves the old version or the new.
 
+mod data;
 mod lifecycle;
 pub mod search;
 
@@ -37,9 +38,10 @@ pub struct Installed {
     pub previous: Option<Version>,
     /// Each instance, with the settings that the operator gave it.
     pub instances: BTreeMap<InstanceId, Config>,
-    /// Instances whose data is still to be deleted. Nothing runs under this name until it is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub to_purge: Vec<InstanceId>,
+    set_aside: Vec<data::SetAside>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    moves: Vec<data::Move>,
 }
 
 /// One instance as it was when a call began.
@@ -141,7 +143,7 @@ impl Plugins {
     /// Replaces a record, or removes it when nothing is left under its name.
     fn save(&self, name: &Name, installed: Installed) -> Result<()> {
         let path = self.records.join(format!("{name}.json"));
-        if installed.instances.is_empty() && installed.to_purge.is_empty() {
+        if installed.instances.is_empty() && installed.moves.is_empty() {
             fs::remove_file(&path).map_err(io_error("remove", &path))?;
             self.by_name.lock().remove(name);
         } else {
@@ -169,7 +171,7 @@ impl Plugins {
 
 impl Plugin {
     fn new(path: &Path, installed: Installed) -> Result<Self> {
-        let Some(version) = installed.current.as_ref().filter(|_| installed.to_purge.is_empty()) else {
+        let Some(version) = installed.current.as_ref().filter(|_| installed.moves.is_empty()) else {
             return Ok(Self { installed, instances: Vec::new() });
         };
         let manifest = Manifest::parse_installed(version.manifest.as_bytes()).map_err(|why| damaged(path, why))?;

@@ -13,7 +13,7 @@ use switchboard_caps::{
     audit::Kind,
     control::Standing,
     operator::{PolicyChange, PolicyChanged},
-    policy::Explanation,
+    policy::{Explanation, Policy},
 };
 use switchboard_manifests::InstanceId;
 
@@ -111,6 +111,27 @@ impl Kernel {
             }
         }
         Ok(PolicyChanged { changed, left_out, ..PolicyChanged::default() })
+    }
+
+    /// A warning for each name in the policy that restricts nothing.
+    pub(crate) fn unmatched_names(&self, policies: &Policies) -> Vec<String> {
+        let unmatched = |(id, policy): (&InstanceId, &Policy)| match self.plugins.get(id) {
+            Ok(Some(instance)) => {
+                let unknown =
+                    policy.restricted_commands().filter(|name| !instance.manifest.commands.contains_key(*name));
+                unknown.map(|name| format!("policy.json restricts {name:?}, which is no command of {id}")).collect()
+            }
+            Ok(None)
+                if self
+                    .plugins
+                    .installed(id.plugin())
+                    .is_ok_and(|it| it.is_none_or(|it| !it.instances.contains_key(id))) =>
+            {
+                vec![format!("policy.json names {id}, which is not installed")]
+            }
+            _ => Vec::new(),
+        };
+        policies.instances.iter().flat_map(unmatched).collect()
     }
 
     pub(crate) fn explain(&self, instance: &Instance, command: &str) -> Result<Explanation> {

@@ -181,6 +181,15 @@ impl Secrets {
         Ok(true)
     }
 
+    pub async fn copy(&self, from: &InstanceId, to: &InstanceId) -> Result<()> {
+        for (key, attached) in self.keys(from)? {
+            if let Some(value) = self.get(from, &key).await? {
+                self.set(to, &key, value, attached).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn remove_instance(&self, instance: &InstanceId) -> Result<()> {
         for key in self.keys(instance)?.keys() {
             self.delete(instance, key).await?;
@@ -189,7 +198,11 @@ impl Secrets {
     }
 
     /// Makes these keys unreadable for good, whatever a later manifest says.
-    pub fn mark_attached(&self, instances: &[InstanceId], keys: &BTreeSet<String>) -> Result<()> {
+    pub fn mark_attached<'a>(
+        &self,
+        instances: impl IntoIterator<Item = &'a InstanceId>,
+        keys: &BTreeSet<String>,
+    ) -> Result<()> {
         for id in instances {
             if self.keys(id)?.iter().any(|(key, attached)| !attached && keys.contains(key)) {
                 self.update(|stored| {

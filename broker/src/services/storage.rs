@@ -32,6 +32,14 @@ impl Storage {
         entries.map(|item| item.map(|(key, value)| cost(&key, &value))).sum::<sled::Result<u64>>().map_err(failed)
     }
 
+    pub fn copy(&self, from: &InstanceId, to: &InstanceId) -> Result<()> {
+        self.sizes.lock().remove(to);
+        let (from, to) = (store::key(from, ""), store::key(to, ""));
+        let copy =
+            |(key, value): (sled::IVec, _)| self.tree.insert([to.as_bytes(), &key[from.len()..]].concat(), value);
+        self.tree.scan_prefix(&from).try_for_each(|item| item.and_then(copy).map(drop)).map_err(failed)
+    }
+
     pub fn remove_instance(&self, instance: &InstanceId) -> Result<()> {
         self.sizes.lock().remove(instance);
         store::remove_instance(&self.tree, instance)

@@ -68,13 +68,6 @@ impl Worker {
 
     fn try_spawn(settings: Arc<Settings>) -> io::Result<Arc<Self>> {
         let (child, [commands, host_calls, log]) = spawn_worker(&settings)?;
-        let ((commands, stdin), (host_calls, stdout), (log, stderr)) = (socket_pair()?, socket_pair()?, socket_pair()?);
-        let mut command = Command::new(crate::own_executable()?);
-        command.arg0("switchboard").args([worker::ROLE, Json::of(&settings).as_str()]);
-        command.env_clear().envs(ENVIRONMENT).current_dir("/").stdin(stdin).stdout(stdout).stderr(stderr);
-        // In its own group, Ctrl-C for a daemon in the foreground leaves it to finish its calls.
-        let child = command.process_group(0).kill_on_drop(true).spawn()?;
-
         let (channel, traffic) = wire::connect(commands, worker::command_bounds(&settings));
         let worker = Arc::new(Self {
             pid: child.id().unwrap_or_default(),
@@ -183,7 +176,8 @@ pub fn spawn_worker(settings: &Settings) -> io::Result<(Child, [UnixStream; 3])>
     let mut command = Command::new(crate::own_executable()?);
     command.arg0("switchboard").args([worker::ROLE, Json::of(settings).as_str()]);
     command.env_clear().envs(ENVIRONMENT).current_dir("/").stdin(stdin).stdout(stdout).stderr(stderr);
-    Ok((command.kill_on_drop(true).spawn()?, [commands, host_calls, log]))
+    // In its own group, Ctrl-C for a daemon in the foreground leaves it to finish its calls.
+    Ok((command.process_group(0).kill_on_drop(true).spawn()?, [commands, host_calls, log]))
 }
 
 fn socket_pair() -> io::Result<(UnixStream, Stdio)> {

@@ -97,8 +97,8 @@ impl<'a> Review<'a> {
                 "It inherits the policy, secrets, storage and settings of the {name} from another source: {other}"
             )),
             Some(other) => preview.warn(format_args!(
-                "It deletes the policy, secrets, storage and settings of the {name} from another source: {other}. \
-                 Add --inherit to keep them"
+                "It sets aside the policy, secrets, storage and settings of the {name} from another source: {other}. \
+                 Add --inherit to give them to this one"
             )),
             None if self.installation.is_some() => preview.note("It keeps its policy, secrets, storage and settings"),
             None => {}

@@ -121,6 +121,25 @@ fn a_damaged_file_refuses_calls_names_the_line_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_slip_in_a_commands_name_refuses_the_command_that_it_meant() {
+    let board = Board::new();
+    board.sh("daemon start").ok();
+    for policy in [
+        json!({ "disabledCommands": ["Announce"] }),
+        json!({ "ask": [" announce "] }),
+        json!({ "limits": { "anounce": "1/hour" } }),
+    ] {
+        board.write(
+            "state/policy.json",
+            json!({ "instances": { "echo": policy, "ecoh": { "paused": true } } }).to_string(),
+        );
+        board.sh("echo announce hi").fails(3, "is near `announce`");
+        board.sh("echo say hi").ok();
+    }
+    assert!(board.sh("doctor").ok().contains("names ecoh, which is not installed"));
+}
+
+#[test]
 fn a_rate_refuses_the_call_after_its_last_and_says_when_to_retry() {
     let board = Board::new();
     board.sh("policy limit echo say 2/hour").ok();

@@ -24,7 +24,15 @@ const FOR_CALLERS: &[&str] = &[
     "daemon start",
     "daemon status",
     "info",
+    "instance list",
     "list",
+    "registry keygen",
+    "registry pack",
+    "registry publish",
+    "registry renew",
+    "registry rotate",
+    "registry verify",
+    "registry withdraw",
     "search",
     "whoami",
 ];
@@ -56,6 +64,7 @@ const FOR_OPERATORS: &[&str] = &[
     "login lab",
     "logout lab",
     "logs lab",
+    "mcp add server --yes -- true",
     "pause",
     "policy ask lab",
     "policy cap-disable lab emit",
@@ -67,6 +76,10 @@ const FOR_OPERATORS: &[&str] = &[
     "policy only lab read",
     "policy readonly lab",
     "policy show",
+    "registry add acme acme --key key.pub",
+    "registry list",
+    "registry remove acme",
+    "registry search words",
     "resume",
     "secrets delete lab key",
     "secrets list",
@@ -131,6 +144,7 @@ fn built_ins(board: &Board, under: &str) -> Vec<String> {
 #[test]
 fn every_built_in_is_refused_to_a_caller_or_is_on_the_documented_list() {
     let board = lab();
+    board.sh("registry keygen key").ok();
     let documented = include_str!("../../../docs/security.md");
     let (commands, mut faults) = (built_ins(&board, ""), Vec::new());
     assert!(commands.len() >= FOR_CALLERS.len() + FOR_OPERATORS.len(), "{commands:?}");
