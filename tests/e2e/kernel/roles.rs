@@ -34,6 +34,7 @@ const FOR_CALLERS: &[&str] = &[
     "registry verify",
     "registry withdraw",
     "search",
+    "settings get",
     "whoami",
 ];
 
