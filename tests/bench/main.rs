@@ -19,7 +19,8 @@ mod serve;
 mod servers;
 
 const SUITES: &[(&str, fn())] = &[
-    ("calls", calls::run), ("audit", audit::run),
+    ("calls", calls::run),
+    ("audit", audit::run),
     ("mcp", mcp::run),
     ("serve", serve::run),
     ("fetch", fetch::run),

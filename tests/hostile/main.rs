@@ -94,6 +94,8 @@ fn run_daemon() {
         reference_plugin: None,
         secrets: Backend::File,
         port: None,
+        clock: Default::default(),
+        trace: None,
         notify: Box::new(|_| {}),
     };
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {

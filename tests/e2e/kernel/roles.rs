@@ -15,6 +15,7 @@ use crate::harness::{Board, CANARY, Run};
 
 /// What a caller may run. `docs/security.md` has the same list.
 const FOR_CALLERS: &[&str] = &[
+    "agent setup",
     "approvals cancel",
     "approvals list",
     "approvals wait",
@@ -26,6 +27,11 @@ const FOR_CALLERS: &[&str] = &[
     "info",
     "instance list",
     "list",
+    "mcp serve",
+    "plugin check",
+    "plugin new",
+    "plugin run",
+    "plugin test",
     "registry keygen",
     "registry pack",
     "registry publish",
@@ -66,6 +72,7 @@ const FOR_OPERATORS: &[&str] = &[
     "logout lab",
     "logs lab",
     "mcp add server --yes -- true",
+    "mcp import servers.json --yes",
     "pause",
     "policy ask lab",
     "policy cap-disable lab emit",
@@ -146,6 +153,7 @@ fn built_ins(board: &Board, under: &str) -> Vec<String> {
 fn every_built_in_is_refused_to_a_caller_or_is_on_the_documented_list() {
     let board = lab();
     board.sh("registry keygen key").ok();
+    board.write("servers.json", r#"{ "mcpServers": { "server": { "command": "true" } } }"#);
     let documented = include_str!("../../../docs/security.md");
     let (commands, mut faults) = (built_ins(&board, ""), Vec::new());
     assert!(commands.len() >= FOR_CALLERS.len() + FOR_OPERATORS.len(), "{commands:?}");
