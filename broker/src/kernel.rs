@@ -7,14 +7,16 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use switchboard_caps::{Clock, Code, Error, Result, control::Status, provider::Provider, settings::Settings};
+use switchboard_caps::{
+    Clock, Code, Error, Result, audit::Record, control::Status, provider::Provider, settings::Settings,
+};
 use switchboard_manifests::{Capability, InstanceId, Package};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     approvals::Approvals,
-    audit::Audit,
+    audit::{Audit, Retention},
     call::{Running, Trace},
     home::Home,
     idempotency::Idempotency,
@@ -187,10 +189,13 @@ impl Kernel {
         self.wiring.providers.values().for_each(|provider| provider.release(instance));
     }
 
-    pub(crate) fn prune_if_oversized(&self) {
+    /// Writes a record of the kind that callers can make without end.
+    pub(crate) async fn record(&self, retention: Retention, record: Record) -> Result<u64> {
+        let id = self.audit.write(retention, record).await?;
         if self.audit.is_oversized(&self.settings()) {
             self.prune_now.notify_one();
         }
+        Ok(id)
     }
 
     async fn run_pruning(self: Arc<Self>) {

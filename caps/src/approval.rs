@@ -15,12 +15,15 @@ pub struct Approval {
     pub instance: InstanceId,
     pub command: String,
     pub write: bool,
+    pub dry_run: bool,
     /// Exactly what the command would be given.
     pub args: Value,
     pub files: Vec<FileSummary>,
     pub caller: Caller,
     pub requested: Timestamp,
     pub expires: Timestamp,
+    /// Until when the same caller may repeat the command without asking.
+    pub standing_until: Option<Timestamp>,
     /// Why it was denied.
     pub reason: Option<String>,
     /// The record of the request.

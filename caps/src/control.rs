@@ -70,7 +70,7 @@ impl RequestName for ControlRequest {
     }
 }
 
-/// Names are sent as typed, so that the daemon can suggest the nearest and record the slip.
+/// Names are sent as typed, so that the daemon can suggest the nearest.
 #[tarpc::service]
 pub trait Caller {
     async fn whoami() -> Result<Identity>;

@@ -87,6 +87,12 @@ impl Code {
         self.exit_status() == 3 || matches!(self, Self::Disabled | Self::Paused)
     }
 
+    /// Whether only the broker can truthfully say this.
+    pub fn is_brokers_own(self) -> bool {
+        use Code::*;
+        matches!(self, Internal | NotOperator | Unverified | Damaged | NeedsApproval | Disabled | Paused | Unreachable)
+    }
+
     /// Whether the same call may succeed later with nothing changed.
     fn is_transient(self) -> bool {
         matches!(self, Self::Unavailable | Self::Timeout | Self::RateLimited | Self::WorkerDied | Self::Unreachable)

@@ -15,6 +15,8 @@ pub const MAX_CALLS_PER_INSTANCE: usize = 256;
 /// The longest that one long poll waits before it answers with nothing.
 pub const LONG_POLL: Duration = Duration::from_secs(50);
 
+/// A name or a label from a caller, as a record or an error repeats it. The rest is cut.
+pub const MAX_NAME_BYTES: usize = 200;
 /// A storage key, or the name of an event, a timer or a secret, or an idempotency key.
 pub const MAX_KEY_BYTES: usize = 512;
 /// An event's payload, or a timer's arguments.

@@ -59,7 +59,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         output: Option<PathBuf>,
     },
-    /// Withdraw a request
+    /// Withdraw a request, or end an approval that was given for a time
     Cancel { id: String },
 }
 
@@ -81,9 +81,7 @@ pub async fn run(command: Option<Command>, json: bool) -> Result<()> {
 }
 
 async fn connect() -> Result<Connection> {
-    let connection = Connection::open().await?;
-    connection.prove_operator()?;
-    Ok(connection)
+    Connection::open().await.inspect(|connection| drop(connection.prove_operator()))
 }
 
 async fn list(connection: &Connection, json: bool) -> Result<()> {
@@ -95,9 +93,11 @@ async fn list(connection: &Connection, json: bool) -> Result<()> {
     let local = LocalTime::of(connection).await?;
     let mut table = Table::new(&["ID", "STATE", "ASKED", "CALLER", "CALL", "ARGUMENTS"]);
     for request in requests {
-        let Approval { id, state, requested, caller, instance, command, args, .. } = request.parse()?;
+        let Approval { id, state, requested, caller, instance, command, args, standing_until, .. } = request.parse()?;
+        let standing = standing_until.filter(|until| *until > jiff::Timestamp::now());
+        let state = standing.map_or(output::word(&state), |until| format!("approved until {}", local.show(until)));
         let (call, args) = (format!("{instance} {command}"), output::fit(&args.to_string(), MAX_LISTED_WIDTH));
-        table.row([id, output::word(&state), local.show(requested), caller_name(&caller), call, args]);
+        table.row([id, state, local.show(requested), caller_name(&caller), call, args]);
     }
     table.print();
     Ok(())
@@ -115,7 +115,7 @@ async fn decide(id: Option<String>, decision: Decision) -> Result<()> {
             Code::NeedsConfirmation,
             "a request is decided by a person at a terminal, never from a pipe",
         )
-        .hint("ask a person to run this command in a terminal, or to use `switchboard ui`"));
+        .hint("ask a person to run this command in a terminal"));
     }
     let local = LocalTime::of(&connection).await?;
     let mut decided = 0;
@@ -149,6 +149,11 @@ async fn waiting(connection: &Connection, id: Option<&str>) -> Result<Vec<Approv
 /// The caller wrote the arguments, so they come first, and our own words stand next to the question.
 fn show(request: &Approval, local: &LocalTime) {
     output::to_stderr(&format!("\nArguments:\n{}", value::indented(&request.args.to_string())));
+    let effect = match (request.dry_run, request.write) {
+        (true, _) => "dry run",
+        (false, true) => "write",
+        (false, false) => "read",
+    };
     let mut lines: Vec<_> = request
         .files
         .iter()
@@ -157,7 +162,7 @@ fn show(request: &Approval, local: &LocalTime) {
     lines.extend([
         format!("Caller:  {}", describe_caller(&request.caller)),
         format!("Asked:   {}, expires {}", local.show(request.requested), local.show(request.expires)),
-        format!("Call:    {} {} ({})", request.instance, request.command, if request.write { "write" } else { "read" }),
+        format!("Call:    {} {} ({})", request.instance, request.command, effect),
     ]);
     lines.iter().for_each(|line| output::notice(harmless_line(line)));
 }

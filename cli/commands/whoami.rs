@@ -11,7 +11,8 @@ use crate::{
 
 pub async fn run(json: bool) -> Result<()> {
     let connection = Connection::open().await?;
-    connection.prove_operator()?;
+    // Whatever stops the proof, the daemon's answer is the truth.
+    let _ = connection.prove_operator();
     let identity = ask(connection.caller().whoami(context())).await?;
     let caller: Caller = identity.caller.parse()?;
     let (role, rights) = match identity.operator {

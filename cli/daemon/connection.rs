@@ -11,7 +11,7 @@ use switchboard_caps::{
     control::{
         CallerClient, CallerRequest, CallerResponse, ControlRequest, ControlResponse, Greeting, PROTOCOL, Service,
     },
-    limits::MAX_CONTROL_REQUESTS,
+    limits::{MAX_CONTROL_REQUESTS, MAX_NAME_BYTES},
     operator::{OperatorClient, OperatorRequest, OperatorResponse},
     text::clip,
     wire::{self, Bounds},
@@ -29,7 +29,6 @@ use super::{built, lifecycle, lock_file, not_operator};
 const GREETING_WAIT: Duration = Duration::from_secs(10);
 /// The daemon owns the time limit of a call or an approval. This only outlasts the longest of them.
 const ANSWER_WAIT: Duration = Duration::from_secs(32 * 24 * 3600);
-const MAX_LABEL_BYTES: usize = 200;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -95,8 +94,11 @@ impl Connection {
         // Whoever can write beside the state directory could listen there, and collect an operator's secrets.
         if lock.daemon() != Some(self.daemon_pid) {
             let (socket, dir) = (self.home.socket().display(), self.home.dir().display());
-            return Err(Error::new(Code::Unreachable, format!("what listens on {socket} is not the daemon of {dir}"))
-                .hint(format!("check SWITCHBOARD_SOCKET, and what process {} is", self.daemon_pid)));
+            return Err(Error::new(Code::NotOperator, format!("what listens on {socket} is not the daemon of {dir}"))
+                .hint(format!(
+                    "if this runs in a sandbox, ask a person to run it; otherwise find out what process {} is",
+                    self.daemon_pid
+                )));
         }
         Ok(lock.answer(self.challenge))
     }
@@ -104,7 +106,7 @@ impl Connection {
     /// Has the audit log name the client that this process speaks for, beside any label of its own.
     pub fn on_behalf_of(self, client: &str) -> Self {
         let label = self.label.as_ref().map_or_else(|| client.to_owned(), |own| format!("{own} {client}"));
-        Self { label: Some(clip(&label, MAX_LABEL_BYTES).into_owned()), ..self }
+        Self { label: Some(clip(&label, MAX_NAME_BYTES).into_owned()), ..self }
     }
 
     pub fn home(&self) -> &Home {
@@ -184,7 +186,7 @@ impl Greeted {
         let (channel, traffic) = wire::connect(self.socket, bounds);
         tokio::spawn(traffic);
         let label = std::env::var("SWITCHBOARD_CALLER").ok().filter(|label| !label.is_empty());
-        let label = label.map(|label| clip(&label, MAX_LABEL_BYTES).into_owned());
+        let label = label.map(|label| clip(&label, MAX_NAME_BYTES).into_owned());
         Ok(Connection { channel, label, home, challenge: self.greeting.challenge, daemon_pid: self.pid })
     }
 }

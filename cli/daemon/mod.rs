@@ -30,6 +30,11 @@ pub fn operators_lock(home: &Home) -> Result<&'static LockFile> {
     lifecycle::lock_for_starting(home)?.ok_or_else(not_operator)
 }
 
+/// Whether this process can write the state directory of a daemon that is running.
+pub fn runs_on_state_within_reach(home: &Home) -> bool {
+    lock_file(home, LockFile::open).and_then(LockFile::daemon).is_some()
+}
+
 /// When this executable was written, in nanoseconds since 1970.
 fn built() -> u64 {
     let metadata = switchboard_broker::own_executable().and_then(std::fs::metadata);

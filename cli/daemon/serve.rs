@@ -1,6 +1,6 @@
 //! Being the daemon: its process, its log and its signals.
 
-use std::{fs::File, io::Write, os::fd::AsRawFd, process::ExitCode, sync::Mutex};
+use std::{fs::File, io::Write, process::ExitCode, sync::Mutex};
 
 use nix::{
     sys::resource::{Resource, getrlimit, setrlimit},
@@ -22,7 +22,8 @@ const WANTED_DESCRIPTORS: u64 = 10_240;
 
 /// The daemon that a CLI starts. It tells that CLI on standard output whether it is up.
 pub fn run_detached() -> ExitCode {
-    close_inherited_descriptors();
+    // A pipe that the caller's shell left open would keep its reader waiting for as long as the daemon lives.
+    let _ = switchboard_worker::jail::close_inherited();
     // It fails only for a group's leader, which a process that was just spawned is not.
     let _ = setsid();
     let report = |outcome: Result<(), &Error>| {
@@ -102,15 +103,4 @@ fn start_logging(writer: BoxMakeWriter) {
 
 fn listen_for(kind: SignalKind) -> Result<Signal> {
     signal(kind).map_err(io_error("listen for", "signals".as_ref()))
-}
-
-/// A pipe that the caller's shell left open would keep its reader waiting for as long as the daemon lives.
-fn close_inherited_descriptors() {
-    let listing = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open: Vec<i32> = listing.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|descriptor| *descriptor > std::io::stderr().as_raw_fd()) {
-        // Needed because nothing in safe Rust owns an inherited descriptor.
-        // SAFETY: this runs first, so nothing in this process uses one. The listing's own is closed already.
-        unsafe { nix::libc::close(descriptor) };
-    }
 }

@@ -48,8 +48,8 @@ impl Kernel {
             let message = format!("a call that needs approval is limited to {MAX_ARGUMENT_BYTES} bytes of arguments");
             return Err(Error::new(Code::Limit, message));
         }
-        let args = call.args.json.parse()?;
-        let (fingerprint, terms) = (fingerprint(call, &args), terms(instance, policy));
+        let mut args = call.args.json.parse()?;
+        let (fingerprint, terms) = (fingerprint(call, &mut args), terms(instance, policy));
         self.approvals.remove_where(Request::has_expired)?;
         let is_repeat = |it: &&Request| {
             (&it.approval.instance, &it.fingerprint, &it.terms) == (&instance.id, &fingerprint, &terms)
@@ -76,27 +76,22 @@ impl Kernel {
             instance: instance.id.clone(),
             command: call.command.clone(),
             write: record.write,
+            dry_run: call.options.dry_run,
             args,
             files: call.args.files.iter().map(summarise).collect(),
             caller: origin.caller.clone(),
             requested,
             expires: requested + self.settings().approval_expiry.duration(),
+            standing_until: None,
             reason: None,
             audit: record.id,
         };
         let bytes = self.approvals.save_body(&id, &KeptPayload::new(&call.args))?;
-        let CallOptions { dry_run, idempotency_key, .. } = call.options.clone();
-        let reads_only = origin.reads_only;
-        self.approvals.save(Request {
-            approval,
-            fingerprint,
-            terms,
-            reads_only,
-            dry_run,
-            idempotency_key,
-            standing_until: None,
-            bytes,
-        })?;
+        let (CallOptions { idempotency_key, timeout, prefers_text, .. }, reads_only) =
+            (call.options.clone(), origin.reads_only);
+        let request =
+            Request { approval, fingerprint, terms, reads_only, idempotency_key, timeout, prefers_text, bytes };
+        self.approvals.save(request)?;
         (self.wiring.notify)(&format!("{} {} needs approval: {id}", instance.id, call.command));
         Ok(id)
     }
@@ -119,21 +114,26 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn pending_approval(&self, caller: Option<&Caller>, id: &str) -> Result<Approval> {
-        let approval = self.approvals.find(caller, id)?.approval;
+    pub(crate) fn pending_approval(&self, id: &str) -> Result<Approval> {
+        let approval = self.approvals.find(None, id)?.approval;
         match approval.state {
             State::Pending => Ok(approval),
             _ => Err(Error::new(Code::Conflict, format!("request {id} has already been decided"))),
         }
     }
 
-    pub(crate) fn cancel_approval(&self, caller: Option<&Caller>, id: &str) -> Result<()> {
-        self.pending_approval(caller, id)?;
-        self.approvals.remove_where(|it| it.approval.id == id)
+    /// Withdraws a request that waits, or ends one that was approved for a time.
+    pub(crate) fn cancel_approval(&self, caller: Option<&Caller>, id: &str) -> Result<Approval> {
+        let approval = self.approvals.find(caller, id)?.approval;
+        if !self.approvals.end_standing(|it| it.id == id)? {
+            self.pending_approval(id)?;
+            self.approvals.remove_where(|it| it.approval.id == id)?;
+        }
+        Ok(approval)
     }
 
     pub(crate) fn decide_approval(self: &Arc<Self>, id: &str, decision: Decision) -> Result<()> {
-        self.pending_approval(None, id)?;
+        self.pending_approval(id)?;
         let mut request = self.approvals.find(None, id)?;
         // The caller gets as long to collect the answer as the operator had to give it.
         request.approval.expires = Timestamp::now() + self.settings().approval_expiry.duration();
@@ -159,7 +159,9 @@ impl Kernel {
         }
         let args = self.approvals.body::<KeptPayload>(&id)?.into_payload()?;
         let options = CallOptions {
-            dry_run: request.dry_run,
+            dry_run: request.approval.dry_run,
+            timeout: request.timeout,
+            prefers_text: request.prefers_text,
             idempotency_key: request.idempotency_key.clone(),
             ..Default::default()
         };
@@ -173,8 +175,8 @@ impl Kernel {
         };
 
         request.approval.state = State::Running;
-        request.standing_until = lasting.map(|time| Timestamp::now() + time);
-        request.approval.expires = request.approval.expires.max(request.standing_until.unwrap_or_default());
+        request.approval.standing_until = lasting.map(|time| Timestamp::now() + time);
+        request.approval.expires = request.approval.expires.max(request.approval.standing_until.unwrap_or_default());
         self.approvals.save(request)?;
         let kernel = Arc::clone(self);
         self.tasks.spawn(async move {

@@ -32,10 +32,9 @@ struct Request {
     /// The plugin, its settings and its policy when the request was made.
     terms: Digest,
     reads_only: bool,
-    dry_run: bool,
     idempotency_key: Option<String>,
-    /// Until when the same caller may repeat the command without asking.
-    standing_until: Option<Timestamp>,
+    timeout: Option<Duration>,
+    prefers_text: bool,
     bytes: usize,
 }
 
@@ -77,12 +76,23 @@ impl Approvals {
     pub fn standing(&self, instance: &Instance, policy: &Policy, caller: &Caller, command: &str) -> Option<String> {
         let requests = self.requests.lock();
         let covers = |it: &&Request| {
-            it.standing_until.is_some_and(|until| Timestamp::now() < until)
+            it.approval.standing_until.is_some_and(|until| Timestamp::now() < until)
                 && it.is_for(Some(caller))
                 && (&it.approval.instance, it.approval.command.as_str()) == (&instance.id, command)
                 && it.terms == terms(instance, policy)
         };
         requests.values().find(covers).map(|it| it.approval.id.clone())
+    }
+
+    /// Ends the standing approvals that `chosen` picks, and says whether there were any.
+    pub fn end_standing(&self, chosen: impl Fn(&Approval) -> bool) -> Result<bool> {
+        let is_chosen = |it: &&Request| it.approval.standing_until.is_some() && chosen(&it.approval);
+        let ended: Vec<_> = self.requests.lock().values().filter(is_chosen).cloned().collect();
+        for mut request in ended.iter().cloned() {
+            request.approval.standing_until = None;
+            self.save(request)?;
+        }
+        Ok(!ended.is_empty())
     }
 
     pub async fn wait(&self, caller: Option<&Caller>, id: &str, wait: Duration) -> Result<Reply> {

@@ -43,7 +43,8 @@ fn store(audit: &Audit, batch: impl Iterator<Item = Queued>) -> Result<u64> {
     for Queued { number, retention, role, record } in batch {
         // In this order, a crash at any point leaves only what `Audit::recover` expects.
         let parent = if record.id == number { record.cause } else { Some(record.id) };
-        if let Some(parent) = parent {
+        // A link goes when its parent is pruned, so one to a parent that has gone would stay for ever.
+        if let Some(parent) = parent.filter(|parent| audit.entry(*parent).is_ok_and(|entry| entry.is_some())) {
             audit.links.insert([parent, number].map(u64::to_be_bytes).concat(), &[]).map_err(failed)?;
         }
         audit.chain(retention).append(number, role, &record)?;

@@ -94,7 +94,7 @@ impl LiveCall {
 
     fn refuse(&self, action: &Action, refusal: Error) -> Error {
         let refusal = self.mask().error(refusal);
-        self.state.lock().trail.push(self.step(action), Some(&self.brief(&refusal)));
+        self.state.lock().trail.refuse(self.step(action), &self.brief(&refusal));
         refusal
     }
 

@@ -68,11 +68,10 @@ impl LiveCall {
         instance: Arc<Instance>,
         origin: Origin,
         purpose: Purpose,
+        grant: Grant,
         deadline: Instant,
         record: Record,
     ) -> Arc<Self> {
-        let may_write = matches!(purpose, Purpose::Command { write: true, .. });
-        let grant = Grant::new(&Policy::default(), may_write);
         let state = State {
             grant,
             trail: Trail::new(kernel.wiring.trace.clone()),
@@ -104,6 +103,10 @@ impl LiveCall {
     pub fn retention(&self) -> Retention {
         let is_lasting = (self.is_write() && !self.is_dry_run()) || matches!(self.purpose, Purpose::Management);
         if is_lasting { Retention::Lasting } else { Retention::Routine }
+    }
+
+    pub fn is_still_installed(&self) -> bool {
+        self.kernel.plugins.get(&self.instance.id).ok().flatten().is_some_and(|now| now.source == self.instance.source)
     }
 
     pub fn mask(&self) -> Mask {

@@ -14,18 +14,6 @@ use tokio_util::sync::CancellationToken;
 use super::LiveCall;
 use crate::{audit::conclude, supervisor::Lease};
 
-/// What only the broker can truthfully say. From a plugin, it counts only if the broker said it first.
-const BROKER_CODES: [Code; 8] = [
-    Code::Internal,
-    Code::NotOperator,
-    Code::Unverified,
-    Code::Damaged,
-    Code::NeedsApproval,
-    Code::Disabled,
-    Code::Paused,
-    Code::Unreachable,
-];
-
 /// A call's result, and its record ready to be written.
 pub struct Ended {
     pub result: Result<Payload>,
@@ -41,7 +29,10 @@ impl LiveCall {
         out_of_time: impl FnOnce() -> Error,
     ) -> Ended {
         let _running = self.kernel.running.add(self);
-        // Policy may have changed since the gate decided.
+        // The instance or its policy may have changed while the call waited to be admitted.
+        if !self.is_still_installed() {
+            self.abort(Error::new(Code::Denied, format!("{} was removed", self.instance.id)));
+        }
         match self.kernel.policies() {
             Ok(policies) => drop(self.reconsider(&policies.of(&self.instance.id))),
             Err(damaged) => self.abort(damaged),
@@ -115,8 +106,9 @@ impl LiveCall {
         self.settings.time_zone.clone().unwrap_or_else(of_system)
     }
 
+    /// A code that is the broker's own counts only if the broker said it first.
     fn disbelieve(&self, error: Error) -> Error {
-        let is_invented = BROKER_CODES.contains(&error.code) && !self.state.lock().trail.has_failed_with(error.code);
+        let is_invented = error.code.is_brokers_own() && !self.state.lock().trail.has_failed_with(error.code);
         Error { code: if is_invented { Code::Failed } else { error.code }, audit: None, writes_done: None, ..error }
     }
 
@@ -135,7 +127,7 @@ impl LiveCall {
         let mut record = conclude(state.record.clone(), result.as_ref().err());
         record.steps = state.trail.take_steps();
         // A service's own "not allowed" is a failure. The log says denied only of the broker's refusals.
-        let is_brokers = |code| was_refused || state.trail.has_failed_with(code) || BROKER_CODES.contains(&code);
+        let is_brokers = |code| was_refused || state.trail.has_failed_with(code) || Code::is_brokers_own(code);
         if record.outcome == Outcome::Denied && !record.code.is_some_and(is_brokers) {
             record.outcome = Outcome::Failed;
         }

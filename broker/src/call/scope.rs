@@ -70,7 +70,7 @@ impl Scope for LiveCall {
         Box::pin(async move {
             let (id, secrets) = (&self.instance.id, &self.kernel.secrets);
             // A refreshed token is kept even if the call has just ended, since the old one may now be void.
-            if self.kernel.plugins.get(id)?.is_none_or(|now| now.source != self.instance.source) {
+            if !self.is_still_installed() {
                 return Ok(());
             }
             let (verb, kept) = match value {

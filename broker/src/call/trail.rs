@@ -2,16 +2,22 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
 use switchboard_caps::{
     Code, Error,
     audit::{Outcome, Step},
 };
+use switchboard_manifests::Capability;
 
 use crate::audit::outcome_of;
 
-/// Past this many, steps are counted by request and outcome, without their targets.
-const MAX_STEPS: usize = 100;
-const MANY_TARGETS: &str = "…";
+/// How many steps of each class are listed. Each class has its own share, so that no flood of one hides another.
+const MAX_INSIDE_STEPS: usize = 50;
+const MAX_READ_STEPS: usize = 100;
+const MAX_WRITE_STEPS: usize = 500;
+/// Past its share, a class is counted by host; and past this many of those, by request alone.
+const MAX_HOST_COUNTS: usize = 100;
+const MANY: &str = "…";
 
 /// Is shown each host call as it ends, masked as for its record, with the code of its failure.
 pub type Trace = Arc<dyn Fn(&Step, Option<Code>) + Send + Sync>;
@@ -19,7 +25,8 @@ pub type Trace = Arc<dyn Fn(&Step, Option<Code>) + Send + Sync>;
 #[derive(Default)]
 pub struct Trail {
     trace: Option<Trace>,
-    ended: Vec<Step>,
+    /// By class, each with its place among those begun.
+    ended: [Vec<(usize, Step)>; 3],
     running: BTreeMap<usize, Step>,
     begun: usize,
     pub writes_done: u32,
@@ -41,7 +48,7 @@ impl Trail {
 
     pub fn end(&mut self, index: usize, failure: Option<&Error>) {
         if let Some(step) = self.running.remove(&index) {
-            self.push(step, failure);
+            self.keep(index, step, failure);
         }
     }
 
@@ -49,36 +56,52 @@ impl Trail {
     pub fn abandon(&mut self, index: usize) {
         if let Some(step) = self.running.remove(&index) {
             let code = if step.write { Code::OutcomeUnknown } else { Code::Cancelled };
-            self.push(step, Some(&Error::new(code, "it was cut off")));
+            self.keep(index, step, Some(&Error::new(code, "it was cut off")));
         }
     }
 
-    pub fn push(&mut self, mut step: Step, failure: Option<&Error>) {
+    pub fn refuse(&mut self, step: Step, refusal: &Error) {
+        let index = self.begin(step);
+        self.end(index, Some(refusal));
+    }
+
+    fn keep(&mut self, index: usize, mut step: Step, failure: Option<&Error>) {
         step.outcome = outcome_of(failure);
         step.reason = failure.map(|error| error.message.clone());
         self.note(failure);
         self.trace.iter().for_each(|trace| trace(&step, failure.map(|error| error.code)));
         self.writes_done += u32::from(step.write && step.outcome == Outcome::Ok);
         self.writes_unknown += u32::from(step.write && step.outcome == Outcome::Unknown);
+        self.list(index, step);
+    }
 
-        let is_full = self.ended.len() >= MAX_STEPS;
-        if is_full {
-            (step.target, step.reason) = (MANY_TARGETS.into(), None);
+    fn list(&mut self, index: usize, mut step: Step) {
+        let capability = step.request.split('.').next().and_then(Capability::named);
+        let is_outside = capability.is_some_and(|it| it.is_host() || it == Capability::Fetch);
+        let (steps, share) = match (is_outside, step.write && step.outcome != Outcome::Denied) {
+            (false, _) => (&mut self.ended[0], MAX_INSIDE_STEPS),
+            (true, false) => (&mut self.ended[1], MAX_READ_STEPS),
+            (true, true) => (&mut self.ended[2], MAX_WRITE_STEPS),
+        };
+        if steps.len() >= share {
+            let has_room = is_outside && steps.len() < share + MAX_HOST_COUNTS;
+            let host = step.target.split_once('/').filter(|_| has_room).map(|(host, _)| format!("{host}/{MANY}"));
+            (step.target, step.reason) = (host.unwrap_or_else(|| MANY.into()), None);
         }
-        let from = if is_full { MAX_STEPS } else { self.ended.len().saturating_sub(1) };
-        let is_equal = |it: &&mut Step| {
+        let from = if steps.len() >= share { share } else { steps.len().saturating_sub(1) };
+        let is_equal = |(_, it): &&mut (usize, Step)| {
             (&it.request, &it.target, it.write, it.outcome) == (&step.request, &step.target, step.write, step.outcome)
         };
-        match self.ended[from..].iter_mut().find(is_equal) {
-            Some(equal) => *equal.count.get_or_insert(1) += 1,
-            None => self.ended.push(step),
+        match steps[from..].iter_mut().find(is_equal) {
+            Some((_, equal)) => *equal.count.get_or_insert(1) += 1,
+            None => steps.push((index, step)),
         }
     }
 
     pub fn skip(&mut self, step: Step, why: &str) {
         let step = Step { outcome: Outcome::Skipped, reason: Some(why.to_owned()), ..step };
         self.trace.iter().for_each(|trace| trace(&step, None));
-        self.ended.push(step);
+        self.list(self.begun + 1, step);
     }
 
     pub fn note(&mut self, failure: Option<&Error>) {
@@ -98,7 +121,39 @@ impl Trail {
         was_writing
     }
 
+    /// In the order in which they began.
     pub fn take_steps(&mut self) -> Vec<Step> {
-        std::mem::take(&mut self.ended)
+        let steps = std::mem::take(&mut self.ended).into_iter().flatten();
+        steps.sorted_by_key(|(index, _)| *index).map(|(_, step)| step).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flood_of_other_steps_hides_a_write_or_a_host() {
+        let mut trail = Trail::default();
+        let mut step = |request: &str, target: String, write| {
+            let step =
+                Step { request: request.into(), target, write, outcome: Outcome::Unknown, reason: None, count: None };
+            let index = trail.begin(step);
+            trail.end(index, None);
+        };
+        for n in 0..1000 {
+            step("storage.get", format!("key/{n}"), false);
+            step("fetch.read", format!("GET api.example/{n}"), false);
+        }
+        step("fetch.read", "GET other.example/1".into(), false);
+        step("fetch.write", "POST api.example/delete".into(), true);
+
+        let steps = trail.take_steps();
+        let last: Vec<_> = steps[steps.len() - 3..].iter().map(|it| (it.target.as_str(), it.count)).collect();
+        assert_eq!(
+            last,
+            [("GET api.example/…", Some(900)), ("GET other.example/…", None), ("POST api.example/delete", None)]
+        );
+        assert!(steps.len() < 160);
     }
 }

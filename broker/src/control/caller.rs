@@ -90,8 +90,7 @@ impl Caller for Session {
     }
 
     async fn cancel_approval(self, _: Context, id: String) -> Result<()> {
-        let approval = self.kernel.pending_approval(self.limited_to(), &id)?;
-        self.kernel.cancel_approval(self.limited_to(), &id)?;
+        let approval = self.kernel.cancel_approval(self.limited_to(), &id)?;
         self.record_cancellation(&approval).await
     }
 

@@ -17,7 +17,7 @@ use switchboard_caps::{
     Code, Error, Result, audit,
     control::{Caller, ControlRequest, ControlResponse, Greeting, PROTOCOL, Service},
     host::progress::Note,
-    limits::{MAX_CONNECTIONS, MAX_CONTROL_REQUESTS},
+    limits::{MAX_CONNECTIONS, MAX_CONTROL_REQUESTS, MAX_NAME_BYTES},
     operator::Operator,
     text::clip,
     wire::{self, Bounds},
@@ -37,7 +37,6 @@ use crate::{
 };
 
 const BACKLOG: u32 = 1024;
-const MAX_LABEL_BYTES: usize = 200;
 /// After `accept` fails, as it does when descriptors run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// For a CLI that has connected to send its call, and for the last answers to be read.
@@ -162,7 +161,7 @@ async fn converse(kernel: Arc<Kernel>, lock: &'static LockFile, built: u64, mut 
     let peer = Peer::new(Proof::Lock { lock, challenge, pid }, caller);
     let bounds = Bounds { frame_bytes: kernel.settings().call_frame_bytes(), in_flight: MAX_CONTROL_REQUESTS };
     let served = wire::serve(socket, bounds, move |context, ControlRequest { label, service }| {
-        let label = label.map(|label| clip(&label, MAX_LABEL_BYTES).into_owned());
+        let label = label.map(|label| clip(&label, MAX_NAME_BYTES).into_owned());
         let caller = audit::Caller { label, ..peer.caller.clone() };
         Session { kernel: Arc::clone(&kernel), peer: Arc::clone(&peer), caller }.answer(context, service)
     });

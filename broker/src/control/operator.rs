@@ -17,7 +17,7 @@ use crate::{
     audit::{Retention, conclude},
     blocking,
     call::{Ended, LiveCall, Origin, Purpose, time_limit},
-    gate,
+    gate::{self, Grant},
     plugins::invalid,
     policy::{Policies, change},
 };
@@ -94,7 +94,9 @@ impl Operator for Session {
             let settings = kernel.settings();
             let (time, out_of_time) = time_limit(&settings.call_timeout, None, None);
             let origin = Origin { caller, ..Origin::default() };
-            let live = LiveCall::new(&kernel, instance, origin, Purpose::Management, Instant::now() + time, record);
+            let grant = Grant::new(&kernel.policies()?.of(&instance.id), false);
+            let live =
+                LiveCall::new(&kernel, instance, origin, Purpose::Management, grant, Instant::now() + time, record);
             let work = async {
                 live.record_id().await?;
                 provider.manage(Arc::clone(&live) as _, request).await.map(Into::into)
@@ -177,7 +179,10 @@ impl Operator for Session {
     async fn change_policy(self, _: Context, target: String, change: PolicyChange) -> Result<PolicyChanged> {
         let details = json!(change).as_object().and_then(|variant| variant.values().next().cloned());
         let record = self.describe(change::name(&change), &target, details.unwrap_or_default());
-        let before = self.kernel.policies()?;
+        let before = self.kernel.policies().map_err(|damage| match change {
+            PolicyChange::Paused { on: true } => self.kernel.stop_everything(damage),
+            _ => damage,
+        })?;
         let mut after = Policies::clone(&before);
         let planned = self.kernel.plan(&mut after, &target, &change)?;
         let tightens = (after.paused || !before.paused)
@@ -201,7 +206,7 @@ impl Operator for Session {
     }
 
     async fn decide_approval(self, _: Context, id: String, decision: Decision) -> Result<()> {
-        let approval = self.kernel.pending_approval(None, &id)?;
+        let approval = self.kernel.pending_approval(&id)?;
         let (name, details) = match &decision {
             Decision::Approve { lasting } => (
                 "approvals approve",

@@ -7,6 +7,7 @@ use switchboard_caps::{
     Code, Error, Result,
     approval::Approval,
     audit::{Kind, Record},
+    limits::MAX_NAME_BYTES,
     mask::Mask,
     text::clip,
 };
@@ -18,8 +19,6 @@ use crate::{
     audit::{Retention, conclude, new_record},
     call::summary,
 };
-
-const MAX_NAME_BYTES: usize = 200;
 
 impl Session {
     /// The record of a change. `target` is as the operator typed it, and may be empty.
@@ -57,12 +56,8 @@ impl Session {
         let name = request.rsplit('.').next().unwrap_or(request).replace('_', " ");
         let refusal = Error::new(Code::NotOperator, "the caller is not an operator");
         // The answer is a refusal whether or not it can be recorded.
-        let _ = self
-            .kernel
-            .audit
-            .write(Retention::Routine, conclude(self.describe(&name, "", Value::Null), Some(&refusal)))
-            .await;
-        self.kernel.prune_if_oversized();
+        let record = conclude(self.describe(&name, "", Value::Null), Some(&refusal));
+        let _ = self.kernel.record(Retention::Routine, record).await;
     }
 
     pub(super) async fn record_cancellation(&self, approval: &Approval) -> Result<()> {

@@ -21,7 +21,7 @@ use switchboard_manifests::Digest;
 /// Raised, with a migration, whenever an older daemon could misread what is stored.
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
-const UNFINISHED_PREFIX: &str = ".switchboard-new-";
+pub(crate) const UNFINISHED_PREFIX: &str = ".switchboard-new-";
 /// Starts the name of a state directory that lasts for one command, so that nothing in it is synced.
 pub const THROWAWAY_PREFIX: &str = "switchboard-throwaway-";
 /// macOS allows 104 bytes with the final NUL.

@@ -20,12 +20,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use switchboard_caps::{
     Code, Error, Json, Result,
+    limits::MAX_NAME_BYTES,
     operator::{Source, Version},
+    text::clip,
     wire,
 };
 use switchboard_manifests::{Command, Config, Digest, InstanceId, Manifest, Name, Package};
 
-use crate::home::{Home, damaged, io_error, private_dir, read_if_present, read_json, replace_file, write_json};
+use crate::home::{
+    Home, UNFINISHED_PREFIX, damaged, io_error, private_dir, read_if_present, read_json, replace_file, write_json,
+};
 
 const RECORDS: &str = "plugins";
 
@@ -89,7 +93,7 @@ impl Plugins {
             return Ok(instance);
         }
         let known: Vec<_> = self.instances().iter().map(|instance| instance.id.to_string()).collect();
-        let typed = switchboard_caps::text::clip(typed, 200);
+        let typed = clip(typed, MAX_NAME_BYTES);
         let what = if id.is_some_and(|id| !id.is_default()) { "instance" } else { "plugin" };
         let error = Error::new(Code::UnknownPlugin, format!("there is no {what} named {typed:?}"));
         Err(error.suggest(&typed, known.iter().map(String::as_str), "`switchboard --help` lists the plugins"))
@@ -162,7 +166,10 @@ impl Plugins {
         let versions = plugins.iter().flat_map(|plugin| [&plugin.installed.current, &plugin.installed.previous]);
         let used: HashSet<_> = versions.flatten().map(|version| version.digest.as_str()).collect();
         for file in fs::read_dir(&self.packages).into_iter().flatten().flatten() {
-            if !file.file_name().to_str().is_some_and(|name| used.contains(name)) {
+            // The state directory may be a folder that the user keeps other things in.
+            let name = file.file_name().to_string_lossy().into_owned();
+            if !used.contains(name.as_str()) && (name.starts_with(UNFINISHED_PREFIX) || Digest::try_from(name).is_ok())
+            {
                 let _ = fs::remove_file(file.path());
             }
         }
@@ -216,7 +223,7 @@ pub fn instances_on_disk(home: &Home, plugin: &Name) -> Result<Vec<InstanceId>> 
 
 pub fn command_of<'a>(manifest: &'a Manifest, name: &str) -> Result<&'a Command> {
     manifest.commands.get(name).ok_or_else(|| {
-        let (plugin, name) = (&manifest.name, switchboard_caps::text::clip(name, 200));
+        let (plugin, name) = (&manifest.name, clip(name, MAX_NAME_BYTES));
         let known = manifest.commands.keys().map(String::as_str);
         let error = Error::new(Code::UnknownCommand, format!("{plugin} has no command named {name:?}"));
         error.suggest(&name, known, &format!("`switchboard {plugin} --help` lists its commands"))

@@ -33,8 +33,10 @@ impl Kernel {
     /// The policy now, with any edit by hand enforced and recorded.
     pub(crate) fn policies(&self) -> Result<Arc<Policies>> {
         let policies = self.policy_file.current()?;
-        let before = std::mem::replace(&mut *self.enforced.lock(), Arc::clone(&policies));
-        if !Arc::ptr_eq(&before, &policies) && before != policies {
+        let before = Arc::clone(&self.enforced.lock());
+        if Arc::ptr_eq(&before, &policies) || before == policies {
+            *self.enforced.lock() = Arc::clone(&policies);
+        } else {
             let ids = before.instances.keys().chain(policies.instances.keys());
             let changed = ids.filter(|id| before.instances.get(id) != policies.instances.get(id));
             let changed: serde_json::Map<_, _> = changed.map(|id| (id.to_string(), json!(policies.of(id)))).collect();
@@ -58,8 +60,9 @@ impl Kernel {
     }
 
     fn enforce(&self, policies: Arc<Policies>) -> Vec<String> {
-        // If this fails, so does the audit log, which reports it.
+        // If these fail, so does the audit log, which reports it.
         let _ = self.db.insert(ENFORCED_KEY, Json::of(&policies).as_str());
+        let _ = self.approvals.end_standing(|it| self.enforced.lock().of(&it.instance) != policies.of(&it.instance));
         *self.enforced.lock() = Arc::clone(&policies);
         let calls = self.running.all();
         let cut_off = calls.iter().filter_map(|call| call.reconsider(&policies.of(&call.instance.id))).collect();
@@ -70,6 +73,14 @@ impl Kernel {
             }
         }
         cut_off
+    }
+
+    /// The emergency stop when the file is damaged. That refuses new calls already, but ends nothing.
+    pub(crate) fn stop_everything(&self, damage: Error) -> Error {
+        self.running.all().iter().for_each(|call| call.abort(Error::new(Code::Paused, "everything was stopped")));
+        self.plugins.instances().iter().for_each(|instance| self.release(&instance.id));
+        let message = format!("everything was stopped, and stays so only until this is corrected: {damage}");
+        Error { message, ..damage }
     }
 
     /// The instances that `echo`, `echo@work`, `echo@*` or `*` stands for.

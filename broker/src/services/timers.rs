@@ -15,8 +15,9 @@ use switchboard_caps::{
     control::{Call, CallOptions},
     host::timers::{self, Timer},
     limits::{MAX_TIMER_DELAY, MAX_TIMERS, MIN_TIMER_INTERVAL},
+    policy::Cut,
 };
-use switchboard_manifests::InstanceId;
+use switchboard_manifests::{Capability, InstanceId};
 use tarpc::context::Context;
 use tokio::{sync::Notify, task::JoinHandle};
 
@@ -31,6 +32,7 @@ use crate::{
 const CALLER: &str = "timer";
 /// The clock that a sleep uses stops while a laptop does, so the wall clock is read this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(30);
+const POLICY_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -117,6 +119,11 @@ impl Kernel {
 
     fn fire(self: &Arc<Self>, key: String, now: Timestamp) -> Result<Option<JoinHandle<()>>> {
         let Some(mut timer) = self.timers.get(&key)? else { return Ok(None) };
+        // A slip in an edit of the policy must not use up a timer.
+        let Ok(policies) = self.policies() else {
+            self.timers.due.lock().insert(key, now + POLICY_RETRY);
+            return Ok(None);
+        };
         match timer.every {
             None => self.timers.remove(&key)?,
             Some(every) => {
@@ -126,11 +133,19 @@ impl Kernel {
             }
         }
         let caller = Caller { label: Some(timer.name), ..own_doing(CALLER) };
-        let is_paused = self.policies().is_ok_and(|policies| policies.of(&timer.instance).paused);
-        let is_behind = timer.every.is_some() && !is_paused && !self.timers.running.lock().insert(key.clone());
-        if is_paused || is_behind {
+        let policy = policies.of(&timer.instance);
+        let request = if timer.every.is_some() { "every" } else { "after" };
+        let cuts = [None, Some(request)].map(|request| Cut { capability: Capability::Timers, request });
+        let reason_to_skip = if policy.paused {
+            Some("it came due during a pause")
+        } else if cuts.iter().any(|cut| policy.disabled_capabilities.contains(cut)) {
+            Some("policy disables its timers")
+        } else {
+            let is_behind = timer.every.is_some() && !self.timers.running.lock().insert(key.clone());
+            is_behind.then_some("its last run had not ended")
+        };
+        if let Some(reason) = reason_to_skip {
             let mut record = conclude(new_record(Kind::Call, &caller, Some(&timer.instance), &timer.command), None);
-            let reason = if is_paused { "it came due during a pause" } else { "its last run had not ended" };
             (record.outcome, record.reason, record.cause) = (Outcome::Skipped, Some(reason.into()), Some(timer.cause));
             self.audit.write_soon(Retention::Routine, record);
             return Ok(None);

@@ -4,27 +4,30 @@ mod process;
 mod watch;
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     sync::{Arc, Weak},
     time::Duration,
 };
 
 use parking_lot::Mutex;
 pub use process::{Lease, Worker, spawn_worker};
-use switchboard_caps::{Result, control::WorkerStatus, provider::Log};
+use switchboard_caps::{Code, Error, Result, control::WorkerStatus, provider::Log};
 use switchboard_manifests::InstanceId;
 
 use crate::{home::Home, plugins::Instance, settings::SettingsFile};
 
 /// The next spare would otherwise boot while the call that took this one wants the processor.
 const SPARE_DELAY: Duration = Duration::from_millis(15);
+/// With those that are retired but still finishing calls. Each may hold all the memory that one is allowed.
+const MAX_WORKERS_PER_INSTANCE: usize = 4;
 
 /// A worker, with the instance as it was when the worker was given to it.
 type Assigned = (Arc<Instance>, Arc<Worker>);
 
 pub struct Supervisor {
     settings: Arc<SettingsFile>,
-    assigned: Mutex<HashMap<InstanceId, Assigned>>,
+    /// Only the last of an instance's workers gets new calls.
+    assigned: Mutex<BTreeMap<InstanceId, Vec<Assigned>>>,
     spare: Mutex<Option<Arc<Worker>>>,
     /// A throwaway kernel has one plugin, and no use for a second spare.
     replaces_spare: bool,
@@ -42,38 +45,40 @@ impl Supervisor {
     /// The instance's worker. It has not loaded its plugin yet if this is its first call.
     pub fn lease(self: &Arc<Self>, instance: &Arc<Instance>, log: impl FnOnce() -> Arc<dyn Log>) -> Result<Lease> {
         let mut assigned = self.assigned.lock();
-        if let Some((owner, worker)) = assigned.get(&instance.id) {
+        let workers = assigned.entry(instance.id.clone()).or_default();
+        if let Some((owner, worker)) = workers.last() {
             if owner.digest == instance.digest && owner.source == instance.source && worker.is_in_service() {
                 return Ok(worker.lease());
             }
             worker.retire();
         }
+        workers.retain(|(_, worker)| worker.is_busy());
+        if workers.len() >= MAX_WORKERS_PER_INSTANCE {
+            let message =
+                format!("{} is at its limit of {MAX_WORKERS_PER_INSTANCE} workers, all being replaced", instance.id);
+            return Err(Error::new(Code::Limit, message).hint("try again when their calls have ended"));
+        }
         let worker = self.take_spare()?;
         worker.assign(log());
-        assigned.insert(instance.id.clone(), (Arc::clone(instance), Arc::clone(&worker)));
+        workers.push((Arc::clone(instance), Arc::clone(&worker)));
         Ok(worker.lease())
     }
 
     /// The instance's next call gets a new worker. The old one ends when its calls have.
     pub fn retire(&self, instance: &InstanceId) {
-        if let Some((_, worker)) = self.assigned.lock().remove(instance) {
-            worker.retire();
-        }
+        self.assigned.lock().get(instance).into_iter().flatten().for_each(|(_, worker)| worker.retire());
     }
 
     /// A worker keeps the limits that it started with, so this follows a change of settings.
     pub fn retire_all(&self) {
-        let assigned = std::mem::take(&mut *self.assigned.lock());
-        assigned.into_values().map(|(_, worker)| worker).chain(self.spare.lock().take()).for_each(|it| it.retire());
+        self.assigned.lock().values().flatten().for_each(|(_, worker)| worker.retire());
+        self.spare.lock().take().inspect(|spare| spare.retire());
     }
 
     pub fn workers(&self) -> Vec<WorkerStatus> {
         let assigned = self.assigned.lock();
-        let live = assigned.iter().filter(|(_, (_, worker))| worker.is_in_service());
-        let mut workers: Vec<_> =
-            live.map(|(id, (_, it))| WorkerStatus { instance: id.clone(), pid: it.pid }).collect();
-        workers.sort_by(|a, b| a.instance.cmp(&b.instance));
-        workers
+        let live = assigned.values().flatten().filter(|(_, worker)| worker.is_in_service() || worker.is_busy());
+        live.map(|(owner, worker)| WorkerStatus { instance: owner.id.clone(), pid: worker.pid }).collect()
     }
 
     /// A worker that has seen no plugin.

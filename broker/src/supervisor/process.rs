@@ -102,6 +102,10 @@ impl Worker {
         Lease(Arc::clone(self))
     }
 
+    pub(super) fn is_busy(&self) -> bool {
+        self.usage.lock().calls > 0
+    }
+
     pub(super) fn is_in_service(&self) -> bool {
         !self.usage.lock().retired
     }
@@ -141,7 +145,9 @@ impl Lease {
             let load = tokio::spawn(async move {
                 let loaded = async {
                     let answer = worker.client.load(wire::within(NO_SOONER_THAN_THE_CALL), program.await?).await;
-                    worker.answer(answer).await.map(drop)
+                    let disbelieve =
+                        |it: Error| if it.code.is_brokers_own() { Error::new(Code::Failed, it.message) } else { it };
+                    worker.answer(answer).await.map(drop).map_err(disbelieve)
                 };
                 loaded.await.inspect_err(|_| worker.retire())
             });

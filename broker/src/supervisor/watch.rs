@@ -3,16 +3,19 @@
 use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, sync::Arc, time::Duration};
 
 use nix::sys::signal::Signal;
+use serde::Serialize;
 use switchboard_caps::{
     Code, Error,
-    host::HostCall,
+    host::{HostAnswer, HostCall},
     wire,
     worker::{EXIT_NO_JAIL, EXIT_OUT_OF_MEMORY, host_bounds},
 };
+use switchboard_manifests::Capability;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     net::UnixStream,
     process::Child,
+    sync::{OwnedSemaphorePermit, Semaphore},
     task::JoinHandle,
     time::timeout,
 };
@@ -27,6 +30,8 @@ const IDLE_MEMORY_CHECK: Duration = if cfg!(target_os = "macos") { Duration::fro
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 /// Well past the longest secret in its longest form, so that a line is masked before it is cut.
 const MAX_LOG_READ_BYTES: u64 = 256 << 10;
+/// A small request can have a large answer. One at a time also keeps storage requests in their order.
+const MAX_UNSENT_STORAGE_ANSWERS: usize = 1;
 
 pub struct Channels {
     pub commands: JoinHandle<io::Result<()>>,
@@ -37,11 +42,7 @@ pub struct Channels {
 pub async fn run(worker: Arc<Worker>, mut child: Child, channels: Channels) {
     let Channels { mut commands, host_calls, log } = channels;
     let last_line = tokio::spawn(copy_log(Arc::clone(&worker), log));
-    let served = Arc::clone(&worker);
-    let mut host_calls =
-        tokio::spawn(wire::serve(host_calls, host_bounds(&worker.settings), move |context, call: HostCall| {
-            answer_host_call(served.handles.look_up(call.handle), context, call.request)
-        }));
+    let mut host_calls = tokio::spawn(serve_host_calls(Arc::clone(&worker), host_calls));
     let known_cause = tokio::select! {
         cause = enforce_limits(&worker) => Some(cause),
         ended = &mut commands => violation(ended),
@@ -60,6 +61,29 @@ pub async fn run(worker: Arc<Worker>, mut child: Child, channels: Channels) {
     }
     let _ = worker.ended.set(cause);
     commands.abort();
+}
+
+/// An answer that keeps its turn until it has been written to the socket.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Paced {
+    answer: HostAnswer,
+    #[serde(skip)]
+    _turn: Option<OwnedSemaphorePermit>,
+}
+
+async fn serve_host_calls(worker: Arc<Worker>, socket: UnixStream) -> io::Result<()> {
+    let turns = Arc::new(Semaphore::new(MAX_UNSENT_STORAGE_ANSWERS));
+    let bounds = host_bounds(&worker.settings);
+    let answer = move |context, HostCall { handle, request }| {
+        let (worker, turns) = (Arc::clone(&worker), Arc::clone(&turns));
+        async move {
+            let is_storage = request.capability() == Some(Capability::Storage);
+            let _turn = if is_storage { turns.acquire_owned().await.ok() } else { None };
+            Paced { answer: answer_host_call(worker.handles.look_up(handle), context, request).await, _turn }
+        }
+    };
+    wire::serve(socket, bounds, answer).await
 }
 
 /// Returns when the worker is too big, or has no more work.

@@ -86,6 +86,14 @@ fn approving_for_a_time_covers_that_command_for_that_caller() {
     assert_eq!(write(&board, "return 'again'").json(), "again");
     held(&read(&board, ""));
     held(&Run::of(board.command(&["--json", "lab", "write", ""]).env("SWITCHBOARD_CALLER", "another")));
+
+    assert!(board.sh("approvals list").ok().contains("approved until"));
+    board.sh(&format!("approvals cancel {id}")).ok();
+    let id = held(&write(&board, "return 'again'"));
+    decide(&board, &format!("approve {id} --for 1h")).ok();
+    board.sh("pause").ok();
+    board.sh("resume").ok();
+    held(&write(&board, "return 'once more'"));
 }
 
 #[test]

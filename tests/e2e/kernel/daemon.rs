@@ -189,3 +189,12 @@ fn install_writes_a_service_and_uninstall_removes_it() {
     board.sh("daemon uninstall").ok();
     assert!(!file.exists());
 }
+
+#[test]
+fn a_folder_with_other_things_in_it_keeps_them() {
+    let board = Board::new();
+    let kept = board.write("state/packages/README.md", "mine");
+    board.sh("uninstall echo --purge").ok();
+    assert_eq!(fs::read_dir(board.path("state/packages")).unwrap().count(), 1);
+    assert!(kept.exists());
+}

@@ -98,3 +98,20 @@ fn a_log_is_bounded() {
     eventually("the last line is there", || board.sh("logs lab").ok().contains("1499 x"));
     assert!(board.sh("logs lab").ok().len() < 1_100_000);
 }
+
+#[test]
+fn an_instance_cannot_pile_up_retired_workers() {
+    let board = lab();
+    let hold = |n| {
+        let call = start(&board, &["lab", "read", &format!("await until('call {n}')")], &format!("call {n}"));
+        board.sh("settings set redirects 5").ok();
+        call
+    };
+    let calls = [0, 1, 2, 3].map(hold);
+    assert_eq!(board.status()["workers"].as_array().unwrap().len(), 4);
+    read(&board, "").fails(5, "limit of 4 workers");
+    board.sh("disable lab").ok();
+    calls.into_iter().for_each(|call| assert_eq!(finish(call).status, 4));
+    board.sh("enable lab").ok();
+    read(&board, "").ok();
+}

@@ -55,3 +55,12 @@ fn resuming_replays_no_timer_that_came_due() {
     assert_eq!(newest(&board, "--caller timer")["outcome"], "skipped");
     assert_eq!(board.sh("events --json").ok(), "");
 }
+
+#[test]
+fn a_damaged_policy_does_not_keep_a_pause_from_ending_calls() {
+    let board = lab();
+    let running = start(&board, &["lab", "read", "await until('never')"], "never");
+    board.write("state/policy.json", "{");
+    board.sh("pause").fails(3, "everything was stopped");
+    finish(running).fails(4, "stopped");
+}

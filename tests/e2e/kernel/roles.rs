@@ -205,8 +205,13 @@ fn a_state_directory_of_ones_own_proves_nothing() {
     board.sh("policy readonly echo").ok();
     own.sh("daemon start").ok();
     let mut command = own.command(&["policy", "readonly", "echo", "--off"]);
-    Run::of(command.env("SWITCHBOARD_SOCKET", board.path("state.sock"))).fails(6, "is not the daemon of");
+    Run::of(command.env("SWITCHBOARD_SOCKET", board.path("state.sock"))).fails(3, "is not the daemon of");
     board.sh("echo announce x").fails(3, "read-only");
+
+    own.sh("daemon stop").ok();
+    let in_own_folder = |args: &[&str]| Run::of(own.command(args).env("SWITCHBOARD_SOCKET", board.path("state.sock")));
+    assert_eq!(in_own_folder(&["whoami", "--json"]).json()["role"], "caller");
+    in_own_folder(&["pause"]).fails(3, "is not the daemon of");
 }
 
 #[test]
@@ -220,6 +225,6 @@ fn an_operator_sends_nothing_to_whatever_else_listens_on_the_socket() {
         socket.write_all(&Greeting { protocol: PROTOCOL, built: u64::MAX, challenge: 99 }.to_bytes()).unwrap();
         socket.read_to_end(&mut Vec::new()).unwrap()
     });
-    board.run_with_input(&["secrets", "set", "echo", "token"], CANARY).fails(6, "is not the daemon of");
+    board.run_with_input(&["secrets", "set", "echo", "token"], CANARY).fails(3, "is not the daemon of");
     assert_eq!(stand_in.join().unwrap(), 0);
 }

@@ -62,3 +62,22 @@ fn a_repeating_timer_runs_until_it_is_cancelled() {
     eventually("it has cancelled itself", || timer_runs(&board).iter().any(|run| run["receipt"]["id"] == true));
     assert_eq!(write(&board, "return host.timers.cancel('t')").json(), false);
 }
+
+#[test]
+fn cutting_the_capability_stops_timers_that_are_already_set() {
+    let board = lab();
+    write(&board, "await host.timers.every('t', '1s', 'read', { script: '' })").ok();
+    eventually("it runs", || timer_runs(&board).iter().any(|run| run["outcome"] == "ok"));
+    board.sh("policy cap-disable lab timers").ok();
+    eventually("it is skipped", || timer_runs(&board)[0]["reason"] == "policy disables its timers");
+}
+
+#[test]
+fn a_timer_waits_for_a_damaged_policy_to_be_corrected() {
+    let board = Board::new();
+    board.sh("echo later 1s hello").ok();
+    board.write("state/policy.json", "{");
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    board.write("state/policy.json", "{}");
+    eventually("it has fired", || !board.sh("events --json").ok().is_empty());
+}

@@ -88,3 +88,18 @@ fn running_out_of_time_exits_5_before_a_write_and_7_after_one() {
     let error = late("await host.emit('e', 1)").fails(7, "already written").error();
     assert_eq!([&error["retryable"], &error["writesDone"]], [&json!(false), &json!(1)]);
 }
+
+#[test]
+fn a_call_that_waited_for_its_key_does_not_run_in_an_instance_removed_meanwhile() {
+    let board = lab();
+    board.sh("instance add lab work").ok();
+    let script = "if (await host.storage.get('first')) await until('never'); await host.emit('ran', 1)";
+    board.run(&["lab@work", "write", "await host.storage.set('first', true)"]).ok();
+    let call = || board.command(&["lab@work", "write", script, "--idempotency-key", "a"]).spawn().unwrap();
+    let calls = [call(), call()];
+    crate::harness::eventually("one is running", || board.sh("logs lab@work").ok().contains("waiting for never"));
+    board.run(&["lab@work", "write", script, "--idempotency-key", "a", "--timeout", "200ms"]).fails(5, "--timeout");
+    board.sh("instance remove lab work").ok();
+    assert!(calls.map(finish).iter().all(|run| run.status != 0));
+    assert_eq!(board.sh("events --json").ok(), "");
+}

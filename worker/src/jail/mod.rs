@@ -59,7 +59,8 @@ pub fn enter(settings: &Settings) -> anyhow::Result<Vec<&'static str>> {
     platform::enter(settings)
 }
 
-fn close_inherited() -> io::Result<()> {
+/// Closes every descriptor but the first three. Call it before this process has opened any.
+pub fn close_inherited() -> io::Result<()> {
     let listing = fs::read_dir(platform::DESCRIPTORS)?.collect::<io::Result<Vec<_>>>()?;
     let open: Vec<RawFd> = listing.into_iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > libc::STDERR_FILENO) {
