@@ -32,6 +32,7 @@ const FOR_CALLERS: &[&str] = &[
     "plugin new",
     "plugin run",
     "plugin test",
+    "plugin types",
     "registry keygen",
     "registry pack",
     "registry publish",
