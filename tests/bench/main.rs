@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod audit;
+mod author;
 mod calls;
 mod fetch;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -25,6 +26,7 @@ const SUITES: &[(&str, fn())] = &[
     ("serve", serve::run),
     ("fetch", fetch::run),
     ("registry", registry::run),
+    ("author", author::run),
 ];
 
 fn main() {

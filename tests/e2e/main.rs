@@ -3,6 +3,7 @@
 
 mod agent;
 mod audit_cli;
+mod author;
 mod batch;
 mod calling;
 mod catalogue;

@@ -10,6 +10,9 @@ import { Mismatch, errorAt, fromContent, toContent, toFailure } from "./values.j
  * @import { Body, CallOptions, Fixture, HostRequest, HttpRequest, Test } from "switchboard/test"
  */
 
+/** A mistyped command is the test's slip, and not the failure that it wanted. */
+const ANY_FAILURE = { code: /^(?!unknown_command$)/ };
+
 /** @implements {Test} */
 export class Context {
   /** @type {HttpRequest[]} */
@@ -25,6 +28,7 @@ export class Context {
   #prepared = Promise.resolve();
   /** @type {Set<Error>} */
   #unfinished = new Set();
+  #ended = false;
 
   /** @param {Host} host */
   constructor(host) {
@@ -47,6 +51,7 @@ export class Context {
     } catch (error) {
       t.#failures.push(error);
     }
+    t.#ended = true;
     await t.#order("end");
     await serving;
     return t.#failures.map(toFailure);
@@ -56,7 +61,9 @@ export class Context {
   call(command, args, options) {
     return this.#call(command, args, options, ({ result, error }, place) => {
       if (result) return fromContent(result);
-      throw Object.assign(errorAt(place, `\`${command}\` failed with ${error.code}: ${error.message}`), { code: error.code });
+      throw Object.assign(errorAt(place, `\`${command}\` failed with ${error.code}: ${error.message}`), {
+        code: error.code,
+      });
     });
   }
 
@@ -64,7 +71,7 @@ export class Context {
   fails(command, args, expected, options) {
     return this.#call(command, args, options, ({ result, error }, place) => {
       if (result) throw errorAt(place, `\`${command}\` was to fail, but gave ${JSON.stringify(result.value)}`);
-      const wanted = typeof expected === "string" ? { code: expected } : (expected ?? {});
+      const wanted = typeof expected === "string" ? { code: expected } : (expected ?? ANY_FAILURE);
       const sides = difference(error, wanted, "part");
       if (!sides) return error;
       const mismatch = new Mismatch(`\`${command}\` failed in another way: ${error.message}`);
@@ -79,7 +86,9 @@ export class Context {
 
   /** @type {Test["host"]} */
   host(name, ...replies) {
-    const script = replies.map((it) => (typeof it === "function" ? (/** @type {HostRequest} */ { params }) => it(params) : it));
+    const script = replies.map((it) =>
+      typeof it === "function" ? (/** @type {HostRequest} */ { params }) => it(params) : it,
+    );
     return this.#services.add(name, (request) => request.name === name, script);
   }
 
@@ -144,6 +153,8 @@ export class Context {
       return await this.#order(name, await details, place);
     } finally {
       this.#unfinished.delete(place);
+      // What the test did not wait for has been reported. Its own error would only hide that.
+      if (this.#ended) await new Promise(() => {});
     }
   }
 
@@ -170,7 +181,7 @@ export class Context {
 
   /** Answers the plugin's requests until the test ends. One reply may wait for another request. */
   async #serve() {
-    for (let next; (next = await this.#order("next")); ) void this.#answer(next.id, next.question);
+    for (let next; (next = await this.#order("next"));) void this.#answer(next.id, next.question);
   }
 
   /** @type {(id: number, question: any) => Promise<void>} */

@@ -38,15 +38,26 @@ function show(value, indent = "") {
   const kind = kindOf(value);
   /** @type {(open: string, items: string[], close: string) => string} */
   const block = (open, items, close) =>
-    items.length === 0 ? open + close : `${open}\n${items.map((it) => `${indent}  ${it},\n`).join("")}${indent}${close}`;
+    items.length === 0
+      ? open + close
+      : `${open}\n${items.map((it) => `${indent}  ${it},\n`).join("")}${indent}${close}`;
   const inner = (/** @type {unknown} */ item) => show(item, `${indent}  `);
   if (value instanceof Pattern) return value.description;
   // A text of several lines is compared line by line.
-  if (typeof value === "string") return value.split(/(?<=\n)/).map((line) => JSON.stringify(line)).join(` +\n${indent}  `);
+  if (typeof value === "string")
+    return value
+      .split(/(?<=\n)/)
+      .map((line) => JSON.stringify(line))
+      .join(` +\n${indent}  `);
   if (typeof value === "bigint") return `${value}n`;
   if (Object(value) !== value || kind === "RegExp") return String(value);
   if (Array.isArray(value)) return block("[", Array.from(value, inner), "]");
-  if (kind === "Object") return block("{", keysOf(value).map((key) => `${JSON.stringify(key)}: ${inner(value[key])}`), "}");
+  if (kind === "Object")
+    return block(
+      "{",
+      keysOf(value).map((key) => `${JSON.stringify(key)}: ${inner(value[key])}`),
+      "}",
+    );
   if (value instanceof Error) return `${value.name}(${inner(value.message)})`;
   if (typeof value.toJSON === "function") return `${kind}(${inner(value.toJSON())})`;
   if (Symbol.iterator in value) return block(`${kind} [`, Array.from(value, inner), "]");
@@ -121,12 +132,14 @@ const MATCHERS = {
  */
 function matchersFor(actual, negation) {
   /** @type {(name: string) => (...expected: unknown[]) => void} */
-  const matcher = (name) => (...expected) => {
-    const verdict = MATCHERS[name](actual, expected[0]);
-    if ((verdict === true) === (negation === "")) return;
-    if (typeof verdict === "object") throw Object.assign(new Mismatch(`${name} does not hold`), { sides: verdict });
-    throw new Mismatch(`expect(${show(actual)}).${negation}${name}(${expected.map((it) => show(it))}) does not hold`);
-  };
+  const matcher =
+    (name) =>
+    (...expected) => {
+      const verdict = MATCHERS[name](actual, expected[0]);
+      if ((verdict === true) === (negation === "")) return;
+      if (typeof verdict === "object") throw Object.assign(new Mismatch(`${name} does not hold`), { sides: verdict });
+      throw new Mismatch(`expect(${show(actual)}).${negation}${name}(${expected.map((it) => show(it))}) does not hold`);
+    };
   return Object.fromEntries(Object.keys(MATCHERS).map((name) => [name, matcher(name)]));
 }
 

@@ -58,15 +58,16 @@ pub async fn run(folder: &Folder) -> Result<Checked> {
     let Some(program) = folder.program() else { return Ok(Checked { findings: Vec::new(), tests: Report::default() }) };
     let refuse = |_| Box::pin(async { Err(Error::new(Code::Denied, "no command is running")) }) as _;
     let sandbox = Sandbox::start(options.timeout, refuse)?;
-    let (exports, tests) = tokio::join!(sandbox.load(program), test::run(folder, &options, |_| {}));
-    let tests = tests?;
-    let mut findings = match exports {
+    let loaded = sandbox.load(program).await;
+    let log = sandbox.stop().await;
+    let mut findings = match loaded {
         Ok(exports) => compare_exports(manifest, exports.into_iter().collect()),
         Err(error) => {
-            let why = folder.locate(&format!("the plugin does not load: {error}\n{}", frames(&sandbox.stop().await)));
-            return Ok(Checked { findings: vec![Finding::error(why)], tests });
+            let why = folder.locate(&format!("the plugin does not load: {error}\n{}", frames(&log)));
+            return Ok(Checked { findings: vec![Finding::error(why)], tests: Report::default() });
         }
     };
+    let tests = test::run(folder, &options, |_| {}).await?;
     findings.extend(undeclared(manifest, &tests.usage));
     let failed = tests.cases.iter().filter(|case| case.verdict == Verdict::Failed);
     findings.extend(

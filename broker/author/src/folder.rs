@@ -62,6 +62,9 @@ impl Folder {
 
     /// Gives the author's own file, line and column for each place in the entry file that a text names.
     pub fn locate(&self, text: &str) -> String {
+        if !self.manifest().entry_file().is_some_and(|file| text.contains(file)) {
+            return text.to_owned();
+        }
         let map = self.source_map.get_or_init(|| SourceMap::of(self.program()?, self.package()));
         map.as_ref().map_or_else(|| text.to_owned(), |map| map.locate(text))
     }

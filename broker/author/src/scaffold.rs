@@ -10,8 +10,9 @@ use crate::{folder::write, types};
 /// Texts, by their paths inside a plugin's folder.
 pub type Files = BTreeMap<&'static str, String>;
 
-/// In a template, it stands for the plugin's name.
+/// In a template, these stand for the plugin's name and the folder of its code.
 const NAME: &str = "plugin-name";
+const SOURCES: &str = "plugin-sources";
 
 #[derive(Clone, Copy)]
 pub enum Language {
@@ -27,7 +28,11 @@ macro_rules! templates {
 
 type Templates = &'static [(&'static str, &'static str)];
 
-const STARTER: Templates = templates!["manifest.json" from "manifest.json", "plugin.test.js" from "plugin.test.js", "README.md" from "README.md"];
+const STARTER: Templates = templates![
+    "manifest.json" from "manifest.json",
+    "plugin.test.js" from "plugin.test.js",
+    "README.md" from "README.md",
+];
 const JAVASCRIPT: Templates = templates!["dist/plugin.js" from "plugin.js", "jsconfig.json" from "tsconfig.json"];
 const TYPESCRIPT: Templates = templates![
     "src/plugin.ts" from "plugin.ts",
@@ -42,7 +47,7 @@ pub fn starter(name: &Name, language: Language) -> Files {
         Language::JavaScript => (JAVASCRIPT, "dist"),
         Language::TypeScript => (TYPESCRIPT, "src"),
     };
-    let fill = |text: &str| text.replace("plugin-sources", sources).replace(NAME, name.as_str());
+    let fill = |text: &str| text.replace(SOURCES, sources).replace(NAME, name.as_str());
     let mut files: Files = STARTER.iter().chain(own).map(|(path, text)| (*path, fill(text))).collect();
     let manifest = Manifest::parse_installed(files["manifest.json"].as_bytes()).expect("the template is valid");
     files.extend(types::files(&manifest));

@@ -45,6 +45,13 @@ pub struct Setting {
     pub time_zone: &'static str,
 }
 
+/// A place in a log, whose oldest lines may go: a time, and how many lines of that time have been read.
+#[derive(Default)]
+pub struct Bookmark {
+    time: String,
+    lines: usize,
+}
+
 pub struct Stage {
     pub folder: Folder,
     pub kernel: Arc<Kernel>,
@@ -56,14 +63,13 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// The plugin is enabled, whatever its capabilities and platforms.
+    /// The plugin is installed whatever its platforms.
     pub async fn open(folder: &Folder, setting: Setting) -> Result<Self> {
         let Setting { providers, clock, trace, time_zone } = setting;
         let directory = make_directory().map_err(cannot("make a folder in", &std::env::temp_dir()))?;
         let home = Home::at(directory.0.path())?;
         let instance = InstanceId::default_of(folder.manifest().name.clone());
         write_json(&home.file("settings.json"), &json!({ "time-zone": time_zone }))?;
-        write_json(&home.file("policy.json"), &json!({ "instances": { instance.to_string(): { "enabled": true } } }))?;
         let wiring = Wiring {
             providers,
             reference_plugin: Some(folder.package().clone()),
@@ -121,7 +127,7 @@ impl Stage {
         self.session.clone().set_config(context(), self.name(), key, value.map(Json::of)).await
     }
 
-    /// Replaces the policy as an edit of `policy.json` would, in running calls too.
+    /// Replaces the policy as an edit of `policy.json` would, in running calls too. Unless it says otherwise, it enables.
     pub async fn set_policy(&self, policy: Policy) -> Result<()> {
         let policy = Policy { enabled: policy.enabled.or(Some(true)), ..policy };
         PolicyFile::new(&self.home).update(|policies| {
@@ -157,9 +163,20 @@ impl Stage {
 
     /// What the plugin has printed, a line each, with its stacks in the author's own places.
     pub async fn log(&self) -> Result<Vec<String>> {
+        self.log_after(&mut Bookmark::default()).await
+    }
+
+    /// The lines after a bookmark, which it moves past them.
+    pub async fn log_after(&self, bookmark: &mut Bookmark) -> Result<Vec<String>> {
         let log = self.session.clone().logs(context(), self.name()).await?;
-        let without_time = |line: &str| line.split_once(' ').map_or(line, |(_, text)| text).to_owned();
-        Ok(if log.is_empty() { Vec::new() } else { self.folder.locate(&log).lines().map(without_time).collect() })
+        let lines: Vec<_> = log.lines().filter_map(|line| line.split_once(' ')).collect();
+        let unread = lines.iter().skip_while(|(time, _)| *time < bookmark.time.as_str()).skip(bookmark.lines);
+        let unread = unread.map(|(_, text)| self.folder.locate(text)).collect();
+        if let Some((last, _)) = lines.last() {
+            let lines = lines.iter().rev().take_while(|(time, _)| time == last).count();
+            *bookmark = Bookmark { time: (*last).into(), lines };
+        }
+        Ok(unread)
     }
 }
 

@@ -145,7 +145,12 @@ declare module "switchboard/test" {
     command: string;
     args: { value: unknown; files?: any[] };
     dryRun?: boolean;
-    exchanges: { fetch?: string; host?: string; reply?: any; error?: { code: string; message: string } & FaultOptions }[];
+    exchanges: {
+      fetch?: string;
+      host?: string;
+      reply?: any;
+      error?: { code: string; message: string } & FaultOptions;
+    }[];
     /** What the command gave, with each file as its name. */
     result?: any;
     error?: { code: string };

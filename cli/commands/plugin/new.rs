@@ -46,9 +46,8 @@ pub fn new(New { dir, typescript, name }: New, json: bool) -> Result<()> {
     let dir = dir.to_string_lossy();
     let dir = shlex::try_quote(&dir).expect("arguments hold no NUL");
     let build = if typescript { format!("  (cd {dir} && npm install && npm run build)\n") } else { String::new() };
-    output::notice(format_args!(
-        "Made the plugin {name}. Next:\n{build}  switchboard plugin run {dir} add 'buy milk'\n  switchboard plugin test {dir}"
-    ));
+    let tries = format!("  switchboard plugin run {dir} add 'buy milk'\n  switchboard plugin test {dir}");
+    output::notice(format_args!("Made the plugin {name}. Next:\n{build}{tries}"));
     if is_built_in(name.as_str()) {
         output::notice(format_args!("warning: `{name}` is a built-in command, so callers will need `call {name}`"));
     }

@@ -8,7 +8,7 @@ use switchboard_broker::Trace;
 use switchboard_caps::{
     Code, Error, Result, Secret,
     audit::{Kind, Record, Step},
-    text::harmless_line,
+    text::{harmless_line, listed},
 };
 use switchboard_manifests::{Manifest, nearest};
 
@@ -47,6 +47,9 @@ struct Setup {
     /// One of the instance's settings
     #[arg(long, value_name = "KEY=VALUE")]
     config: Vec<String>,
+    /// Let it use its host capabilities, which act with your own rights
+    #[arg(long)]
+    enable: bool,
     /// Print each host call, and what the gate decided
     #[arg(long)]
     trace: bool,
@@ -71,7 +74,10 @@ pub async fn run(Command { mut setup, words }: Command, json: bool) -> Result<()
         let (connection, name) = (Connection::over(run.connect(), run.home().clone()), manifest.name.as_str());
         let mut options = Options { json, ..Options::default() };
         let called = match &command {
-            Some(command) => call::command_line(&connection, options, name, command, &words).await,
+            Some(command) => {
+                let call = call::command_line(&connection, options, name, command, &words);
+                run.following_log(call, |line| output::notice(format_args!("log: {line}"))).await?
+            }
             None => {
                 line::own_flags(&mut options, &words)?;
                 call::show_help(&options, call::help::plugin(&connection, name, &[]).await?, "a command")
@@ -98,7 +104,7 @@ impl Setup {
             let is_taken = flags.iter().flat_map(|it| &it.all).any(|it| it.names.iter().any(|it| Some(&**it) == name));
             match name {
                 Some("") => others.extend([word].into_iter().chain(words.by_ref())),
-                Some("trace") if !is_taken => own.push(word),
+                Some("trace" | "enable") if !is_taken => own.push(word),
                 Some(name) if !is_taken && WITH_VALUE.contains(&name) => {
                     own.push(word);
                     own.extend((!word.contains('=')).then(|| words.next()).flatten());
@@ -117,6 +123,7 @@ impl Setup {
         let later = Self::try_parse_from(own).map_err(|slip| line::usage_error(&slip, "see `plugin run --help`"))?;
         self.secret.extend(later.secret);
         self.config.extend(later.config);
+        self.enable |= later.enable;
         self.trace |= later.trace;
         self.access_token = later.access_token.or(self.access_token.take());
         self.record = later.record.or(self.record.take());
@@ -124,6 +131,9 @@ impl Setup {
     }
 
     async fn apply(&self, manifest: &Manifest, run: &Run) -> Result<()> {
+        if self.enable {
+            run.enable().await?;
+        }
         for pair in &self.config {
             let misspelt = || Error::new(Code::Usage, "write --config as KEY=VALUE");
             let (key, value) = pair.split_once('=').ok_or_else(misspelt)?;
@@ -146,7 +156,6 @@ impl Setup {
     }
 
     async fn report(&self, run: &Run) -> Result<()> {
-        run.log().await?.iter().for_each(|line| output::notice(format_args!("log: {line}")));
         if self.trace {
             run.audit().await?.iter().for_each(trace_record);
         }
@@ -188,6 +197,10 @@ fn for_author(folder: &Folder, error: Error) -> Error {
         Code::NeedsSecret if is_for_operator => Some("give it with --secret KEY=env:VAR".into()),
         Code::NeedsConfig if is_for_operator => Some("give it with --config KEY=VALUE".into()),
         Code::NeedsLogin if is_for_operator => Some("give a token with --access-token env:VAR".into()),
+        Code::Disabled => {
+            let capabilities = folder.manifest().capabilities.iter().filter(|capability| capability.is_host());
+            Some(format!("it uses {}, with your own rights; if you trust it, add --enable", listed(capabilities)))
+        }
         Code::Undeclared => Some("the plugin's manifest.json must allow it".into()),
         _ => {
             let installed = format!("switchboard {} ", folder.manifest().name);

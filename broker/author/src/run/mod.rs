@@ -2,7 +2,7 @@
 
 mod record;
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use record::Recorder;
 use serde_json::Value;
@@ -12,6 +12,7 @@ use switchboard_caps::{
     audit::Record,
     control::{CallerRequest, CallerResponse, ControlRequest, ControlResponse, Service},
     limits::MAX_CONTROL_REQUESTS,
+    policy::Policy,
     wire::{self, Bounds},
 };
 use tarpc::client::Channel;
@@ -19,10 +20,11 @@ use tarpc::client::Channel;
 pub use crate::stage::Providers;
 use crate::{
     Folder,
-    stage::{Setting, Stage},
+    stage::{Bookmark, Setting, Stage},
 };
 
 const PIPE_BYTES: usize = 256 << 10;
+const LOG_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Run {
     stage: Stage,
@@ -47,6 +49,11 @@ impl Run {
 
     pub fn home(&self) -> &Home {
         &self.stage.home
+    }
+
+    /// A plugin with a host capability starts disabled, as an installed one does.
+    pub async fn enable(&self) -> Result<()> {
+        self.stage.set_policy(Policy::default()).await
     }
 
     pub async fn set_config(&self, key: String, value: &Value) -> Result<()> {
@@ -87,9 +94,16 @@ impl Run {
         channel
     }
 
-    /// What the plugin has printed, with its stacks in the author's own places.
-    pub async fn log(&self) -> Result<Vec<String>> {
-        self.stage.log().await
+    /// Awaits `work`, and shows each line that the plugin prints, with its stacks in the author's own places.
+    pub async fn following_log<T>(&self, work: impl Future<Output = T>, show: impl Fn(&str)) -> Result<T> {
+        let (mut work, mut bookmark) = (pin!(work), Bookmark::default());
+        loop {
+            let done = tokio::time::timeout(LOG_EVERY, &mut work).await;
+            self.stage.log_after(&mut bookmark).await?.iter().for_each(|line| show(line));
+            if let Ok(done) = done {
+                return Ok(done);
+            }
+        }
     }
 
     /// The records of calls and secrets, oldest first.

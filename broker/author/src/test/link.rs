@@ -46,6 +46,17 @@ struct Module {
     exports: Vec<String>,
 }
 
+/// A module without its module syntax.
+#[derive(Default)]
+struct Parts {
+    /// As declarations, on one line.
+    imports: String,
+    /// Its other statements, each where it was.
+    body: String,
+    /// Each name, with the expression for its value.
+    exports: Vec<(String, String)>,
+}
+
 pub struct Linked {
     folder: PathBuf,
     text: String,
@@ -86,10 +97,11 @@ impl Linked {
         }
         let (name, text) = self.read(&source)?;
         self.open.push(source.clone());
-        let (imports, body, exports) = match name.ends_with(".json") {
+        let Parts { imports, body, exports } = match name.ends_with(".json") {
             true => {
                 json::parse(text.as_bytes()).map_err(|why| Error::new(Code::Usage, format!("{name}: {why}")))?;
-                (String::new(), String::new(), vec![("default".into(), format!("JSON.parse({})", Json::of(&text).0))])
+                let exports = vec![("default".into(), format!("JSON.parse({})", Json::of(&text).0))];
+                Parts { exports, ..Parts::default() }
             }
             false => self.convert(&source, &name, &text)?,
         };
@@ -114,8 +126,7 @@ impl Linked {
             }
         };
         let (name, limit) = (path.display().to_string(), Settings::default().json_size);
-        let bytes = read_at_most(&self.folder.join(path), limit.value())?
-            .ok_or_else(|| Error::new(Code::Usage, format!("there is no file {name}")))?;
+        let bytes = read_at_most(&self.reachable(path)?, limit.value())?.unwrap_or_default();
         if (self.text.len() + bytes.len()) as u64 > limit.value() {
             return Err(Error::new(
                 Code::Limit,
@@ -126,8 +137,19 @@ impl Linked {
         Ok((name, text.into()))
     }
 
-    /// Gives a module's imports as declarations, its other statements where they were, and its exports.
-    fn convert(&mut self, source: &Source, name: &str, text: &str) -> Result<(String, String, Vec<(String, String)>)> {
+    /// A test can print what it imports, so data stays within the plugin's folder, and code within the one above.
+    fn reachable(&self, path: &Path) -> Result<PathBuf> {
+        let missing = |_| Error::new(Code::Usage, format!("there is no file {}", path.display()));
+        let (folder, file) = (self.folder.canonicalize().map_err(missing)?, self.folder.join(path));
+        let file = file.canonicalize().map_err(missing)?;
+        let is_code = file.extension().is_some_and(|extension| extension == "js" || extension == "mjs");
+        if !file.starts_with(folder.parent().filter(|_| is_code).unwrap_or(&folder)) {
+            return Err(Error::new(Code::Usage, format!("{} is outside the plugin's folder", path.display())));
+        }
+        Ok(file)
+    }
+
+    fn convert(&mut self, source: &Source, name: &str, text: &str) -> Result<Parts> {
         let problem = |offset: u32, message: &str| {
             let before = &text[..text.floor_char_boundary(offset as usize)];
             let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
@@ -188,7 +210,7 @@ impl Linked {
             let member = wanted.map(|name| format!("[{}]", Json::of(&name).0)).unwrap_or_default();
             write!(imports, "const {} = $${index}{member};", local.name).expect("a string takes any text");
         }
-        Ok((imports, body, exports))
+        Ok(Parts { imports, body, exports })
     }
 
     fn import(&mut self, importer: &Source, specifier: &str) -> Result<usize> {

@@ -95,7 +95,7 @@ pub struct World {
 }
 
 impl World {
-    /// Every secret of the manifest is set, and its login done.
+    /// The plugin is enabled, every secret of its manifest is set, and its login is done.
     pub async fn open(folder: &Folder) -> Result<Self> {
         let (fakes, questions) = Fakes::new(Clock::virtual_at(START));
         let undeclared = Arc::new(Mutex::new(BTreeSet::new()));
@@ -106,6 +106,7 @@ impl World {
         let setting =
             Setting { providers: fakes.providers(), clock: fakes.clock.clone(), trace: Some(trace), time_zone: "UTC" };
         let stage = Stage::open(folder, setting).await?;
+        stage.set_policy(Policy::default()).await?;
         for key in folder.manifest().known_secrets() {
             stage.set_secret(&key, Some(Secret::new(format!("test-secret-{key}")))).await?;
         }
