@@ -175,7 +175,8 @@ export class Context {
     try {
       return await this.#host.mcp.callTool(name, details);
     } catch (/** @type {any} */ error) {
-      throw errorAt(place, error.hint?.startsWith("did you") ? `${error.message}; ${error.hint}` : error.message);
+      const message = error.message.replace("a tool's arguments", "what the test gave");
+      throw errorAt(place, error.hint?.startsWith("did you") ? `${message}; ${error.hint}` : message);
     }
   }
 

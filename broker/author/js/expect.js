@@ -146,7 +146,20 @@ function matchersFor(actual, negation) {
 /** @param {unknown} actual */
 export function expect(actual) {
   if (actual instanceof Promise) throw new TypeError("expect was given a promise: await it first");
-  return { ...matchersFor(actual, ""), not: matchersFor(actual, "not.") };
+  return strictly({ ...matchersFor(actual, ""), not: strictly(matchersFor(actual, "not.")) });
+}
+
+/**
+ * Other libraries have more matchers, and the engine's own error would not name the one that is missing.
+ * @param {Record<string, unknown>} matchers
+ */
+function strictly(matchers) {
+  return new Proxy(matchers, {
+    get(_, name) {
+      if (typeof name === "symbol" || name === "then" || name in matchers) return Reflect.get(matchers, name);
+      throw new TypeError(`expect has no ${name}; it has ${Object.keys(MATCHERS).join(", ")}`);
+    },
+  });
 }
 
 /** @param {Function} type */

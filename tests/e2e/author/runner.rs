@@ -96,6 +96,8 @@ fn a_slip_in_a_test_fails_it_and_says_what_it_was() {
         (r#"void t.call("read", { code: "1" })"#.into(), "the test ended before this did"),
         (r#"t.fails("read", { code: "1" })"#.into(), "was to fail, but gave 1"),
         (r#"t.fails("read", { code: "null.x" }, "denied")"#.into(), "failed in another way"),
+        ("expect(1).toStrictEqual(1)".into(), "expect has no toStrictEqual; it has toBe"),
+        ("expect([...Array(5000).keys()]).toEqual([])".into(), "more lines"),
         (r#"t.fails("raed")"#.into(), "failed in another way"),
         (r#"t.call("raed")"#.into(), "no command named \"raed\""),
         (r#"void t.policy({ readonly: true })"#.into(), "unknown field `readonly`"),

@@ -1,6 +1,6 @@
 //! How tests ended, for a person and as JUnit XML.
 
-use std::{fmt, io};
+use std::{fmt, io, time::Duration};
 
 use itertools::Itertools;
 use quick_xml::{
@@ -8,13 +8,16 @@ use quick_xml::{
     events::{BytesDecl, BytesText, Event},
 };
 use serde::{Deserialize, Serialize};
-use similar::TextDiff;
+use similar::{Change, TextDiff};
 use switchboard_caps::text::harmless_text;
 
 use super::{Exchange, Usage};
 
 /// Enough to show which object a changed line is in.
 const DIFF_CONTEXT: usize = 6;
+const MAX_DIFF_LINES: usize = 200;
+/// The shortest diff of two long, unlike values takes quadratic time. After this, a longer one will do.
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Report {
@@ -66,12 +69,14 @@ impl fmt::Display for Failure {
         writeln!(f, "{}", self.message)?;
         if let Some((expected, actual)) = self.expected.as_ref().zip(self.actual.as_ref()) {
             writeln!(f, "- expected, + actual")?;
-            let diff = TextDiff::from_lines(expected, actual);
-            for (index, hunk) in diff.grouped_ops(DIFF_CONTEXT).iter().enumerate() {
-                f.write_str(if index > 0 { "  …\n" } else { "" })?;
-                for change in hunk.iter().flat_map(|run| diff.iter_changes(run)) {
-                    writeln!(f, "{} {}", change.tag(), change.value().trim_end_matches('\n'))?;
-                }
+            let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(expected, actual);
+            let line = |change: Change<&str>| format!("{} {}", change.tag(), change.value().trim_end_matches('\n'));
+            let hunks = diff.grouped_ops(DIFF_CONTEXT).into_iter();
+            let hunks = hunks.map(|hunk| hunk.iter().flat_map(|run| diff.iter_changes(run)).map(line).collect_vec());
+            let mut lines = Itertools::intersperse(hunks, vec!["  …".into()]).flatten();
+            lines.by_ref().take(MAX_DIFF_LINES).try_for_each(|line| writeln!(f, "{line}"))?;
+            if let left @ 1.. = lines.count() {
+                writeln!(f, "  … and {left} more lines")?;
             }
         }
         self.stack.lines().try_for_each(|line| writeln!(f, "{}", line.trim_start()))
