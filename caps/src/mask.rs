@@ -13,6 +13,8 @@ pub const MASK: &str = "***";
 /// A shorter piece of a secret would match ordinary text.
 const MIN_FRAGMENT_BYTES: usize = 6;
 const MIN_LINE_BYTES: usize = 16;
+/// In a secret that is a JSON object, such as a login's tokens, a field whose name ends in one of these is one too.
+const SECRET_FIELDS: [&str; 6] = ["access", "key", "password", "refresh", "secret", "token"];
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const URI_COMPONENT: &AsciiSet = &UNRESERVED.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
@@ -24,7 +26,12 @@ pub struct Mask(Option<AhoCorasick>);
 
 impl Mask {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Secret>) -> Self {
-        let forms: BTreeSet<_> = secrets.into_iter().flat_map(|secret| forms(secret.expose())).collect();
+        let mut values = Vec::new();
+        for secret in secrets {
+            values.push(secret.expose().to_owned());
+            secret_fields(&serde_json::from_str(secret.expose()).unwrap_or_default(), &mut values);
+        }
+        let forms: BTreeSet<_> = values.iter().flat_map(|value| forms(value)).collect();
         if forms.is_empty() {
             return Self(None);
         }
@@ -83,6 +90,15 @@ impl Mask {
     }
 }
 
+fn secret_fields(value: &Value, found: &mut Vec<String>) {
+    for (name, field) in value.as_object().into_iter().flatten() {
+        let name = name.to_ascii_lowercase();
+        let is_secret = SECRET_FIELDS.iter().any(|end| name.ends_with(end));
+        found.extend(field.as_str().filter(|text| is_secret && text.len() >= MIN_FRAGMENT_BYTES).map(String::from));
+        secret_fields(field, found);
+    }
+}
+
 fn forms(secret: &str) -> Vec<String> {
     let quoted = Value::from(secret).to_string();
     let escaped = &quoted[1..quoted.len() - 1];
@@ -137,6 +153,14 @@ mod tests {
             assert_eq!(mask.text(&format!("<{form}>")), "<***>", "{form}");
         }
         assert_eq!(mask.text("p@ss word"), "p@ss word");
+    }
+
+    #[test]
+    fn the_credentials_in_a_json_secret_are_masked_and_its_other_fields_are_not() {
+        let login =
+            r#"{"access":"first-1","refresh":"second-2","client":{"clientSecret":"third-3","tokenUrl":"a.example"}}"#;
+        let mask = Mask::new([&Secret::new(login)]);
+        assert_eq!(mask.text("first-1 second-2 third-3 a.example"), "*** *** *** a.example");
     }
 
     #[test]
