@@ -9,7 +9,7 @@ use switchboard_caps::{
     Code, Error, Result,
     approval::{Approval, State},
     operator::Decision,
-    text::harmless_line,
+    text::revealed_line,
 };
 
 use super::audit::{caller_name, describe_caller};
@@ -164,7 +164,7 @@ fn show(request: &Approval, local: &LocalTime) {
         format!("Asked:   {}, expires {}", local.show(request.requested), local.show(request.expires)),
         format!("Call:    {} {} ({})", request.instance, request.command, effect),
     ]);
-    lines.iter().for_each(|line| output::notice(harmless_line(line)));
+    lines.iter().for_each(|line| output::notice(revealed_line(line)));
 }
 
 fn question(Approval { id, instance, command, .. }: &Approval, decision: &Decision) -> String {

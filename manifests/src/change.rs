@@ -1,6 +1,6 @@
 //! What an update changes, and what it widens.
 
-use crate::{Manifest, Rights};
+use crate::{Manifest, Rights, rights::named_settings};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Change {
@@ -13,6 +13,8 @@ pub struct Change {
     /// Commands whose description, schemas or anything else differs.
     pub altered: Vec<String>,
     pub settings_altered: bool,
+    /// Whether its MCP server is declared in any other way. Even one variable fewer can lift a limit of the server's.
+    pub server_altered: bool,
     /// How the pinned tools of its MCP server differ, a line for each difference.
     pub tools: Vec<String>,
 }
@@ -25,6 +27,8 @@ impl Change {
             lost: had.beyond(&has),
             removed: old.commands.keys().filter(|name| !new.commands.contains_key(*name)).cloned().collect(),
             settings_altered: old.config != new.config,
+            server_altered: (old.mcp.as_ref().zip(new.mcp.as_ref()))
+                .is_some_and(|(before, after)| !before.is_same(after) || named_settings(old) != named_settings(new)),
             tools: crate::mcp::preview::changed_tools(old, new),
             ..Self::default()
         };
@@ -41,6 +45,6 @@ impl Change {
 
     /// Whether the operator has to be asked again.
     pub fn widens(&self) -> bool {
-        !self.gained.is_empty() || !self.now_reads.is_empty() || !self.tools.is_empty()
+        !self.gained.is_empty() || !self.now_reads.is_empty() || self.server_altered || !self.tools.is_empty()
     }
 }

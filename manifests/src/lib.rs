@@ -40,7 +40,7 @@ pub use preview::Preview;
 pub use problem::{Problem, Problems};
 pub use rights::{Right, Rights};
 pub use schema::Schema;
-pub use secret::SecretNote;
+pub use secret::{SecretNote, is_key};
 pub use suggest::nearest;
 pub use template::Template;
 

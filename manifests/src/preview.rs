@@ -6,7 +6,7 @@ use url::Host;
 
 use crate::{
     AddressClass, Capability, Change, Endpoint, HostPattern, Manifest, Right, Rights,
-    text::{clip, harmless_line},
+    text::{clip, revealed_line},
 };
 
 const MAX_DESCRIPTION_BYTES: usize = 200;
@@ -29,6 +29,7 @@ enum Topic {
     Capabilities,
     Hosts,
     Server,
+    Defaults,
     Credentials,
     Secrets,
     Widens,
@@ -68,7 +69,9 @@ impl Preview {
         if change.settings_altered {
             preview.add(Topic::Changes, "The schema of its settings");
         }
-        for right in change.lost.iter().filter(|right| !matches!(right, Right::Write(_))) {
+        for right in
+            change.lost.iter().filter(|right| !matches!(right, Right::Write(_)) && !alters_server(change, right))
+        {
             preview.add(Topic::GivesUp, describe(right));
         }
         preview.widening(change);
@@ -124,6 +127,12 @@ impl Preview {
 
     fn widening(&mut self, change: &Change) {
         self.rights(&change.gained, |_| Topic::Widens);
+        if change.server_altered {
+            self.add(Topic::Widens, "Its server is set up in another way, which may let it do more");
+        }
+        for right in change.lost.iter().filter(|right| alters_server(change, right)) {
+            self.add(Topic::Widens, format!("No longer: {}", describe(right)));
+        }
         change.tools.iter().for_each(|line| self.add(Topic::Changes, line));
         if !change.now_reads.is_empty() {
             let why = "No longer marked as writes, so `policy readonly` and approvals for writes would not stop them";
@@ -158,9 +167,13 @@ impl Preview {
     }
 }
 
+fn alters_server(change: &Change, lost: &Right) -> bool {
+    change.server_altered && matches!(Topic::of(lost), Topic::Server | Topic::Defaults)
+}
+
 /// A run of spaces could wrap a line so that its end looks like one of ours.
 fn one_line(text: &str) -> String {
-    harmless_line(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    revealed_line(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl Topic {
@@ -171,7 +184,8 @@ impl Topic {
             Right::Credential { .. } | Right::Login(_) => Self::Credentials,
             Right::ReadSecret(_) => Self::Secrets,
             Right::RunServer(_) | Right::UseServer(_) | Right::GiveServer(_) => Self::Server,
-            Right::Write(_) => Self::Commands,
+            Right::Default { .. } => Self::Defaults,
+            Right::TakeFile { .. } | Right::Write(_) => Self::Commands,
         }
     }
 
@@ -183,6 +197,7 @@ impl Topic {
             Self::Capabilities => "Capabilities",
             Self::Hosts => "Hosts",
             Self::Server => "MCP server",
+            Self::Defaults => "Settings, until you set them",
             Self::Credentials => "Credentials, which Switchboard attaches and the plugin cannot read",
             Self::Secrets => "Secrets that it can read",
             Self::Widens => "NEW RIGHTS",
@@ -211,6 +226,8 @@ fn describe(right: &Right) -> String {
         Right::RunServer(server) => format!("Run {server}"),
         Right::UseServer(url) => format!("Send its calls to {url}"),
         Right::GiveServer(what) => format!("Give the server {what}"),
+        Right::Default { key, value } => format!("Use {value} for {{config.{key}}}"),
+        Right::TakeFile { command, place } => format!("Get the files that a caller names to {command}, in {place}"),
         Right::Write(command) => format!("Can write: {command}"),
     }
 }

@@ -1,8 +1,16 @@
 //! Everything that a manifest lets its plugin do, as data that can be compared.
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
-use crate::{Attachment, Capability, Credential, HostPattern, Manifest, OAuth2, ReadRequest, text::listed};
+use serde_json::{Value, json};
+
+use crate::{
+    Attachment, Capability, Credential, HostPattern, Manifest, OAuth2, ReadRequest, mcp::Server, shape::Shape,
+    text::listed,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Right {
@@ -24,6 +32,16 @@ pub enum Right {
     UseServer(String),
     /// A variable, header or secret that the server gets.
     GiveServer(String),
+    /// What a setting that another right names is, until the operator sets it.
+    Default {
+        key: String,
+        value: String,
+    },
+    /// An argument that names a file, whose contents the command gets.
+    TakeFile {
+        command: String,
+        place: String,
+    },
     /// A command that can write.
     Write(String),
 }
@@ -44,6 +62,12 @@ impl Rights {
             let attached = manifest.attached_secrets();
             rights
                 .extend(manifest.secrets.keys().filter(|key| !attached.contains(*key)).cloned().map(Right::ReadSecret));
+        }
+        let defaults = named_settings(manifest).into_iter().filter(|(_, value)| !value.is_null());
+        rights.extend(defaults.map(|(key, value)| Right::Default { key: key.into(), value: value.to_string() }));
+        for (name, command) in &manifest.commands {
+            let places = Shape::of(command.input.json()).file_places();
+            rights.extend(places.into_iter().map(|place| Right::TakeFile { command: name.clone(), place }));
         }
         let writes = manifest.commands.iter().filter(|(_, command)| command.write);
         rights.extend(writes.map(|(name, _)| Right::Write(name.clone())));
@@ -78,6 +102,18 @@ impl Rights {
         };
         self.0.contains(right) || (matches!(right, Right::Connect(_)) && self.iter().any(covers))
     }
+}
+
+/// The settings that stand in its hosts, credentials or server, each with its default or `null`.
+pub(crate) fn named_settings(manifest: &Manifest) -> BTreeMap<&str, Value> {
+    let Some(schema) = &manifest.config else { return BTreeMap::new() };
+    let server = manifest.mcp.clone().map(|server| Server { pins: None, ..server });
+    let text = json!([manifest.network, manifest.read_requests, manifest.credentials, server]).to_string();
+    let named: BTreeSet<_> = text.split("{config.").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
+    let mut defaults = json!({});
+    schema.fill_defaults(&mut defaults);
+    let keys = schema.property_names().into_iter().filter(|key| named.contains(key));
+    keys.map(|key| (key, defaults[key].clone())).collect()
 }
 
 fn credential_rights(credential: &Credential) -> Vec<Right> {
@@ -130,6 +166,8 @@ impl fmt::Display for Right {
             Self::RunServer(server) => write!(f, "run-server {server}"),
             Self::UseServer(url) => write!(f, "use-server {url}"),
             Self::GiveServer(what) => write!(f, "give-server {what}"),
+            Self::Default { key, value } => write!(f, "default {key} {value}"),
+            Self::TakeFile { command, place } => write!(f, "take-file {command} {place}"),
             Self::Write(command) => write!(f, "write {command}"),
         }
     }

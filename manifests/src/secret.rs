@@ -8,7 +8,7 @@ use crate::fields::Fields;
 const MAX_KEY_BYTES: usize = 128;
 
 /// Whether this can name a secret or a setting in a manifest. Keys with a dot are left to the broker.
-pub(crate) fn is_key(text: &str) -> bool {
+pub fn is_key(text: &str) -> bool {
     (1..=MAX_KEY_BYTES).contains(&text.len())
         && !text.starts_with('-')
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')

@@ -1,23 +1,23 @@
 //! What a JSON Schema allows in one place, with its references and alternatives flattened.
 
-use std::collections::HashSet;
-
 use indexmap::IndexMap;
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
+
+use crate::{
+    Digest,
+    schema::walk::{self, under},
+};
+
+/// Of all the paths that are followed in search of files. A schema that refers to itself has no end of them.
+const MAX_PATH_BYTES: usize = 32 << 10;
 
 /// It may allow more than its schema does, never less: the broker validates, and this only picks a type.
 pub struct Shape<'a> {
     root: &'a Value,
-    parts: Vec<Part<'a>>,
+    parts: Vec<&'a Value>,
+    /// The schema that holds for every value, unless there are several to choose from.
+    only: Option<&'a Value>,
     pub kinds: Kinds,
-}
-
-#[derive(Clone, Copy)]
-struct Part<'a> {
-    schema: &'a Value,
-    /// Whether it holds for every value, and not only for one alternative.
-    certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,21 +41,11 @@ impl<'a> Shape<'a> {
     }
 
     fn any_of(root: &'a Value, schemas: Vec<&'a Value>) -> Self {
-        let certain = schemas.len() == 1;
-        let mut waiting: Vec<_> = schemas.into_iter().rev().map(|schema| Part { schema, certain }).collect();
-        let (mut parts, mut seen) = (Vec::new(), HashSet::new());
-        while let Some(part @ Part { schema, certain }) = waiting.pop() {
-            if !seen.insert(std::ptr::from_ref(schema)) {
-                continue;
-            }
-            parts.push(part);
-            let branches = ["else", "then"].into_iter().filter_map(|key| schema.get(key));
-            let alternatives = branches.chain(list(schema, "oneOf").rev()).chain(list(schema, "anyOf").rev());
-            waiting.extend(alternatives.map(|schema| Part { schema, certain: false }));
-            let conditions = list(schema, "allOf").rev().chain(referent(root, schema));
-            waiting.extend(conditions.map(|schema| Part { schema, certain }));
-        }
-        Self { root, kinds: Kinds::of(&parts), parts }
+        let only = schemas.first().copied().filter(|_| schemas.len() == 1);
+        let parts = walk::closure(schemas, |part| {
+            walk::target(root, part).into_iter().chain(under(part, &["allOf", "anyOf", "oneOf", "then", "else"]))
+        });
+        Self { root, kinds: Kinds::of(&parts), parts, only }
     }
 
     /// The properties of all its alternatives, in the schema's order.
@@ -66,7 +56,7 @@ impl<'a> Shape<'a> {
     /// Each property, with what each alternative says of it.
     pub fn property_schemas(&self) -> IndexMap<&'a str, Vec<&'a Value>> {
         let mut schemas: IndexMap<&str, Vec<&Value>> = IndexMap::new();
-        for (name, schema) in self.values("properties").filter_map(Value::as_object).flatten() {
+        for (name, schema) in self.parts.iter().copied().flat_map(walk::properties) {
             schemas.entry(name).or_default().push(schema);
         }
         schemas
@@ -74,16 +64,18 @@ impl<'a> Shape<'a> {
 
     /// What a key of an object may hold, declared or not. `None` when the schema is silent.
     pub fn property(&self, name: &str) -> Option<Shape<'a>> {
-        let mut schemas: Vec<_> = self.values("properties").filter_map(|all| all.get(name)).collect();
-        if schemas.is_empty() {
-            schemas.extend(self.values("additionalProperties").filter(|schema| schema.is_object()));
-        }
+        let schemas: Vec<_> = self.values("properties").filter_map(|all| all.get(name)).collect();
+        if schemas.is_empty() { self.other_properties() } else { Some(Self::any_of(self.root, schemas)) }
+    }
+
+    fn other_properties(&self) -> Option<Shape<'a>> {
+        let schemas: Vec<_> = self.values("additionalProperties").filter(|schema| schema.is_object()).collect();
         (!schemas.is_empty()).then(|| Self::any_of(self.root, schemas))
     }
 
     /// What any item of an array may be.
     pub fn item(&self) -> Shape<'a> {
-        let schemas = self.values("prefixItems").chain(self.values("items")).flat_map(one_or_many);
+        let schemas = self.parts.iter().flat_map(|part| under(part, &["prefixItems", "items"]));
         Self::any_of(self.root, schemas.collect())
     }
 
@@ -92,6 +84,30 @@ impl<'a> Shape<'a> {
         let mut found = Vec::new();
         self.find_files(value, "", &mut found);
         found
+    }
+
+    /// Each place where [`Shape::files`] may find one, as in `"notes"[]."scan"`. Where they are too many to
+    /// list, the one entry has the schema's digest, so that it differs whenever they do.
+    pub(crate) fn file_places(self) -> Vec<String> {
+        let text = self.root.to_string();
+        if !text.contains(r#""format":"binary""#) {
+            return Vec::new();
+        }
+        let (mut waiting, mut places, mut bytes) = (vec![(String::new(), self)], Vec::new(), 0);
+        while let Some((path, shape)) = waiting.pop() {
+            let named = shape.properties().map(|(name, inner)| (format!(".{name:?}"), inner));
+            let others = shape.other_properties().map(|inner| (".*".into(), inner));
+            let item = Some(("[]".into(), shape.item())).filter(|(_, item)| !item.parts.is_empty());
+            for (step, inner) in named.chain(others).chain(item) {
+                bytes += path.len() + step.len();
+                if bytes > MAX_PATH_BYTES {
+                    return vec![format!("any argument (schema {})", Digest::of(text.as_bytes()))];
+                }
+                waiting.push((format!("{path}{step}"), inner));
+            }
+            places.extend(shape.kinds.file.then(|| path.trim_start_matches('.').to_owned()));
+        }
+        places
     }
 
     fn find_files<'v>(&self, value: &'v Value, pointer: &str, found: &mut Vec<(String, &'v str)>) {
@@ -116,12 +132,12 @@ impl<'a> Shape<'a> {
     }
 
     pub fn requires(&self, name: &str) -> bool {
-        let certain = self.parts.iter().filter(|part| part.certain);
-        certain.flat_map(|part| list(part.schema, "required")).any(|required| required == name)
+        let certain = self.only.into_iter().flat_map(|schema| walk::certain(self.root, schema));
+        certain.flat_map(|part| under(part, &["required"])).any(|required| required == name)
     }
 
     pub fn choices(&self) -> impl Iterator<Item = &'a Value> {
-        self.parts.iter().flat_map(|part| choices(part.schema))
+        self.parts.iter().copied().flat_map(choices)
     }
 
     /// The outermost value of a keyword such as `description`.
@@ -130,7 +146,7 @@ impl<'a> Shape<'a> {
     }
 
     fn values(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
-        self.parts.iter().filter_map(move |part| part.schema.get(keyword))
+        self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 }
 
@@ -147,12 +163,12 @@ impl Kinds {
         array: true,
     };
 
-    fn of(parts: &[Part]) -> Self {
+    fn of(parts: &[&Value]) -> Self {
         let mut kinds = Self::default();
-        for Part { schema, .. } in parts {
+        for schema in parts {
             let has = |keyword: &str| schema.get(keyword).is_some();
             let narrowed = ["enum", "const", "pattern", "format"].into_iter().any(has);
-            let declared = schema.get("type").into_iter().flat_map(one_or_many).filter_map(Value::as_str);
+            let declared = under(schema, &["type"]).filter_map(Value::as_str);
             for name in declared.chain(choices(schema).map(type_name)) {
                 match name {
                     "string" if narrowed => kinds.some_text = true,
@@ -209,22 +225,8 @@ impl Kinds {
     }
 }
 
-/// Only references within the schema are followed.
-fn referent<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    let fragment = schema.get("$ref")?.as_str()?.strip_prefix('#')?;
-    root.pointer(&percent_decode_str(fragment).decode_utf8().ok()?)
-}
-
 fn choices(schema: &Value) -> impl Iterator<Item = &Value> {
-    list(schema, "enum").chain(schema.get("const"))
-}
-
-fn list<'a>(schema: &'a Value, keyword: &str) -> std::slice::Iter<'a, Value> {
-    schema.get(keyword).and_then(Value::as_array).map_or(&[][..], Vec::as_slice).iter()
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+    under(schema, &["enum"]).chain(schema.get("const"))
 }
 
 fn type_name(value: &Value) -> &str {

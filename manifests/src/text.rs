@@ -20,6 +20,12 @@ pub fn harmless_text(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_control(c) && c != '\n' && c != '\t')
 }
 
+/// As [`harmless_line`], for text that a person consents to: what a terminal would not draw is escaped too.
+/// That takes joined emoji and Persian words apart, so ordinary output does without it.
+pub fn revealed_line(text: &str) -> Cow<'_, str> {
+    escape(text, |c| is_control(c) || is_invisible(c))
+}
+
 /// Items as a sentence lists them: `a, b and c`.
 pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
@@ -34,6 +40,16 @@ fn is_control(c: char) -> bool {
     c.is_control() || reorders || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
+/// Unicode's `Default_Ignorable_Code_Point`.
+fn is_invisible(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f | 0x202a..=0x202e
+            | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfff8
+            | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff
+    )
+}
+
 /// The escapes are JSON's, so JSON that passes through here keeps its meaning.
 fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.contains(&unsafe_char) {
@@ -46,7 +62,7 @@ fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
             '\n' => escaped.push_str("\\n"),
             '\r' => escaped.push_str("\\r"),
             '\t' => escaped.push_str("\\t"),
-            c => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c => escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
         }
     }
     escaped.into()
@@ -60,6 +76,15 @@ mod tests {
     fn controls_are_escaped_and_letters_are_not() {
         assert_eq!(harmless_line("é\x1b[2J\n\u{202e}"), "é\\u001b[2J\\n\\u202e");
         assert_eq!(harmless_text("a\n\tb\r"), "a\n\tb\\r");
+    }
+
+    #[test]
+    fn invisible_characters_are_revealed_only_on_request_and_as_valid_json() {
+        let text = "👩\u{200d}💻 می\u{200c}روم\u{e0041}";
+        assert_eq!(harmless_line(text), text);
+        let revealed = revealed_line(text);
+        assert_eq!(revealed, "👩\\u200d💻 می\\u200cروم\\udb40\\udc41");
+        assert_eq!(serde_json::from_str::<String>(&format!("\"{revealed}\"")).unwrap(), text);
     }
 
     #[test]

@@ -118,7 +118,7 @@ impl Server {
             cwd: fields.or_default("cwd"),
             env: fields.or_default("env"),
             secret_env: fields.list("secretEnv"),
-            url: fields.or_default("url"),
+            url: fields.optional("url"),
             headers: fields.or_default("headers"),
             oauth: fields.or_default("oauth"),
             pins: fields.or_default("pins"),

@@ -40,8 +40,7 @@ pub(crate) fn changed_tools(old: &Manifest, new: &Manifest) -> Vec<String> {
 
 fn introduced(name: &str, tool: &Tool) -> String {
     let kind = if tool.is_read_only() { "reads" } else { "writes" };
-    let description = json!(tool.description.as_ref().or(tool.title.as_ref()));
-    format!("New tool {name} ({kind}): {description}, taking {}", tool.input_schema.json())
+    format!("New tool {name} ({kind}): {}", json!(tool))
 }
 
 fn compare(label: &str, path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {

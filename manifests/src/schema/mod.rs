@@ -1,7 +1,7 @@
 //! JSON Schemas for a command's arguments and an instance's settings.
 
 mod cost;
-mod walk;
+pub(crate) mod walk;
 
 use std::sync::{Arc, OnceLock};
 

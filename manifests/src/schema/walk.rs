@@ -8,17 +8,17 @@ use serde_json::Value;
 const MASK: &str = "***";
 
 /// What a part's `$ref` points at, if that is a JSON pointer into the same schema.
-pub(super) fn target<'a>(root: &'a Value, part: &Value) -> Option<&'a Value> {
+pub(crate) fn target<'a>(root: &'a Value, part: &Value) -> Option<&'a Value> {
     let pointer = part.get("$ref")?.as_str()?.strip_prefix('#')?;
     root.pointer(&percent_decode_str(pointer).decode_utf8().ok()?)
 }
 
-pub(super) fn properties(part: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(crate) fn properties(part: &Value) -> impl Iterator<Item = (&String, &Value)> {
     part["properties"].as_object().into_iter().flatten()
 }
 
 /// The subschemas under keywords that each hold one, or a list of them.
-pub(super) fn under<'a>(part: &'a Value, keywords: &'a [&str]) -> impl Iterator<Item = &'a Value> {
+pub(crate) fn under<'a>(part: &'a Value, keywords: &'a [&str]) -> impl Iterator<Item = &'a Value> {
     let held = keywords.iter().filter_map(|keyword| part.get(keyword));
     held.flat_map(|held| held.as_array().map_or(std::slice::from_ref(held), Vec::as_slice))
 }
@@ -40,12 +40,12 @@ pub(super) fn possible<'a>(root: &'a Value, starts: impl IntoIterator<Item = &'a
 }
 
 /// Every part that always applies where `start` does.
-pub(super) fn certain<'a>(root: &'a Value, start: &'a Value) -> Vec<&'a Value> {
+pub(crate) fn certain<'a>(root: &'a Value, start: &'a Value) -> Vec<&'a Value> {
     closure([start], |part| target(root, part).into_iter().chain(under(part, &["allOf"])))
 }
 
 /// Visits each part once, so references may form cycles.
-fn closure<'a, I: Iterator<Item = &'a Value>>(
+pub(crate) fn closure<'a, I: Iterator<Item = &'a Value>>(
     starts: impl IntoIterator<Item = &'a Value>,
     next: impl Fn(&'a Value) -> I,
 ) -> Vec<&'a Value> {

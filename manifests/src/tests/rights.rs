@@ -96,10 +96,65 @@ fn no_text_of_a_manifest_can_alter_the_preview() {
         Preview::of(&valid(manifest)).to_string()
     };
     let (plain, hostile) =
-        (with_text("plain"), with_text("a\x1b[2J\r\nSource\n\u{202e}\u{2066}\u{9b}\u{2028}\x08    b"));
+        (with_text("plain"), with_text("a\x1b[2J\r\nSource\n\u{202e}\u{2066}\u{9b}\u{2028}\x08\u{200b}\u{e0041}    b"));
     assert_eq!(hostile.lines().count(), plain.lines().count());
     assert!(
         hostile.chars().all(|c| c == '\n' || c == ' ' || c.is_ascii_graphic()) && !hostile.contains("   "),
         "{hostile}"
     );
+}
+
+#[test]
+fn any_change_to_a_server_widens_and_so_does_a_default_that_it_names() {
+    let before = json!({
+        "capabilities": ["mcp"],
+        "config": { "properties": { "package": { "default": "notes-mcp" }, "colour": { "default": "red" } } },
+        "mcp": { "command": ["npx", "{config.package}"], "env": { "READ_ONLY": "true" } },
+    });
+    let old = valid(before.clone());
+    let preview = Preview::of(&old).to_string();
+    assert!(preview.contains(r#"Use "notes-mcp" for {config.package}"#) && !preview.contains("colour"), "{preview}");
+    for (pointer, value, widens, shown) in [
+        ("/config/properties/colour/default", json!("blue"), false, "It gains no rights"),
+        ("/config/properties/package/default", json!("other"), true, r#"! Use "other""#),
+        ("/config", json!({}), true, "! No longer: Use"),
+        ("/mcp/env", json!({}), true, "! No longer: Give the server the variable READ_ONLY=true"),
+    ] {
+        let mut new = before.clone();
+        *new.pointer_mut(pointer).unwrap() = value;
+        let new = valid(new);
+        let change = Change::between(&old, &new);
+        let preview = Preview::of_change(&old, &new, &change).to_string();
+        assert!(change.widens() == widens && preview.contains(shown), "{pointer}:\n{preview}");
+    }
+}
+
+#[test]
+fn a_default_in_a_logins_address_is_a_right() {
+    let with_default = |host: &str| {
+        let mut manifest = full();
+        manifest["credentials"][3]["oauth2"]["authorizationUrl"] = json!("https://{config.user}/authorize");
+        manifest["config"]["properties"]["user"]["default"] = json!(host);
+        valid(manifest)
+    };
+    let old = with_default("notes.example");
+    assert!(!Change::between(&old, &old).widens());
+    assert!(Change::between(&old, &with_default("other.example")).widens());
+}
+
+#[test]
+fn each_place_that_takes_a_file_is_a_right() {
+    let (text, file) = (json!({ "type": "string" }), json!({ "$ref": "#/$defs/file" }));
+    let taking = |first: &Value, second: &Value| {
+        let parts = json!({ "items": { "properties": { "first": first, "second": second } } });
+        let input = json!({ "properties": { "parts": parts }, "$defs": { "file": { "format": "binary" } } });
+        valid(json!({ "commands": { "add": { "input": input } } }))
+    };
+    let widens = |old, new| Change::between(old, new).widens();
+    let (none, one, both) = (taking(&text, &text), taking(&file, &text), taking(&file, &file));
+    assert!(widens(&none, &one) && widens(&one, &both) && !widens(&both, &one));
+    assert!(Preview::of(&one).to_string().contains(r#"names to add, in "parts"[]."first""#));
+    let itself = json!({ "$ref": "#" });
+    let (endless, other) = (taking(&file, &itself), taking(&itself, &file));
+    assert!(widens(&endless, &other) && !widens(&endless, &endless));
 }
