@@ -1,6 +1,6 @@
 //! Attaches the manifest's `credentials` to a request, and remembers what its response must not hold.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::{
@@ -8,14 +8,14 @@ use reqwest::{
     header::{HeaderName, HeaderValue},
 };
 use switchboard_caps::{Code, Error, Result, Secret, provider::Scope};
-use switchboard_manifests::{Attachment, Credential, Template};
+use switchboard_manifests::{Attachment, Credential};
 use url::Url;
 
-use crate::{Egress, oauth::Logins};
-
-/// A shorter secret, such as the password `admin`, would be found in ordinary text. It is looked for
-/// only as part of the whole value that was sent.
-const MIN_WATCHED_BYTES: usize = 8;
+use crate::{
+    Egress,
+    fill::{Filled, MIN_WATCHED_BYTES, fill},
+    oauth::Logins,
+};
 
 /// The credentials sent so far in one chain of requests.
 #[derive(Default)]
@@ -88,6 +88,7 @@ impl Credentials<'_> {
 }
 
 impl Sent {
+    /// A short secret is looked for only as part of the whole value that was sent.
     fn watch(&mut self, Filled { text, mut secrets }: Filled) {
         if secrets.iter().any(|secret| secret.expose().len() < MIN_WATCHED_BYTES) {
             secrets.retain(|secret| secret.expose().len() >= MIN_WATCHED_BYTES);
@@ -96,30 +97,6 @@ impl Sent {
         secrets.retain(|secret| !self.secrets.contains(secret));
         self.secrets.extend(secrets);
     }
-}
-
-/// A template's text, and the secrets that went into it.
-pub(crate) struct Filled {
-    pub text: Secret,
-    secrets: Vec<Secret>,
-}
-
-pub(crate) async fn fill(scope: &dyn Scope, template: &Template, destination: &str) -> Result<Filled> {
-    let mut secrets = HashMap::new();
-    for key in template.secrets() {
-        secrets.insert(key, scope.require_secret(key, destination).await?);
-    }
-    let text = template.render(scope.config(), |key| secrets.get(key).map(Secret::expose));
-    let text = text.map_err(|key| needs_config(scope, key))?;
-    // A server drops the spaces around a header's value before it can echo it.
-    let secrets = secrets.values().map(|secret| Secret::new(secret.expose().trim())).collect();
-    Ok(Filled { text: Secret::new(text), secrets })
-}
-
-pub(crate) fn needs_config(scope: &dyn Scope, key: &str) -> Error {
-    let instance = scope.instance();
-    Error::new(Code::NeedsConfig, format!("{instance} needs the setting `{key}`"))
-        .hint(format!("an operator can set it with `switchboard config set {instance} {key} <value>`"))
 }
 
 fn set_header(request: &mut Request, name: &str, value: &Secret) -> Result<()> {

@@ -8,6 +8,7 @@ mod credentials;
 mod download;
 mod egress;
 mod exchange;
+pub mod fill;
 mod hop;
 pub mod oauth;
 mod provider;

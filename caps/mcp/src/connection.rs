@@ -8,7 +8,7 @@ use rmcp::{
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt},
     transport::{Transport, async_rw::AsyncRwTransport},
 };
-use switchboard_caps::{Code, Error, provider::Scope, settings::Settings};
+use switchboard_caps::{Code, Error, mask::Mask, provider::Scope, settings::Settings};
 use switchboard_manifests::{Manifest, mcp::Era};
 
 use crate::{
@@ -28,6 +28,8 @@ pub struct Connection {
     pub client: Client,
     pub tools: LiveTools,
     pub launch: Launch,
+    /// What no answer may hold.
+    pub secrets: Mask,
     /// The manifest that it was opened for.
     pub manifest: Arc<Manifest>,
     process: Option<Process>,
@@ -78,7 +80,7 @@ impl Connection {
             }
         };
         let (launch, manifest) = (launch.clone(), scope.manifest().clone());
-        Ok(Self { client, tools: LiveTools::default(), launch, manifest, process })
+        Ok(Self { client, tools: LiveTools::default(), secrets: launch.watch(), launch, manifest, process })
     }
 
     pub fn era(&self) -> Era {

@@ -2,8 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
-use switchboard_caps::{Code, Error, File, Json, Payload, Result, limits::MAX_MESSAGE_BYTES};
-use switchboard_manifests::text::clip;
+use switchboard_caps::{Code, Error, File, Json, Payload, Result};
 
 /// Which of a result's two forms the caller wants.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +61,7 @@ pub fn check_tool_result(tool: &str, result: &Value) -> Result<()> {
         ("", structured) => structured.to_string(),
         (text, _) => text.to_owned(),
     };
-    Err(Error::new(Code::Failed, clip(&message, MAX_MESSAGE_BYTES)))
+    Err(Error::new(Code::Failed, message))
 }
 
 /// Texts alone are joined into one string, a single other part is the whole result, and a mix is an array.

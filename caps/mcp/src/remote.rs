@@ -13,7 +13,7 @@ pub async fn transport(
     server: &Remote,
     limit: usize,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
-    let secret = server.has_secrets || server.token.is_some();
+    let secret = server.has_secrets() || server.token.is_some();
     let client = Connections::default().egress(scope).client_for_origin(&server.url, secret).await?;
     let headers = server.headers.iter().map(|(name, value)| {
         let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.expose()).ok());
@@ -21,6 +21,8 @@ pub async fn transport(
     });
     let mut config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str())
         .custom_headers(headers.collect::<Result<_>>()?)
+        // A new session may have other tools, so it is begun where they are checked against their pins.
+        .reinit_on_expired_session(false)
         .max_concurrent_requests(MAX_CALLS_PER_INSTANCE)
         .max_json_response_size(limit)
         .max_sse_event_size(limit);

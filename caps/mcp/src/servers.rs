@@ -85,9 +85,13 @@ impl Servers {
                 *sent = false;
                 self.logins.authorize(scope, &mut launch).await?
             }
+            Err(Fault::Expired) => {
+                *sent = false;
+                true
+            }
             // A warm server may have died or hung since the last call.
             Err(Fault::Lost(_)) => was_warm && !*sent,
-            // A restarted server should answer 404, which rmcp recovers from, but the SDKs' examples refuse in words.
+            // A restarted server should answer 404, but the SDKs' examples refuse in words.
             Err(Fault::Rejected(error))
                 if matches!(launch, Launch::Remote(_)) && error.message.contains("session ID") =>
             {
@@ -100,7 +104,7 @@ impl Servers {
             slot.release();
             answer = attempt(scope, &slot, launch.clone(), job, sent).await;
         }
-        answer.map_err(|fault| self.logins.note_refusal(scope.instance(), &launch, fault))
+        answer.map_err(|fault| self.logins.note_refusal(scope.instance(), &launch, fault).masked(&launch.mask()))
     }
 }
 
@@ -118,8 +122,19 @@ async fn attempt(
     };
     match (answer, server.exit()) {
         (Err(fault), Some(exit)) => Err(fault.explained(scope.instance(), exit).await),
+        (Ok(answer), _) if holds_secret(&server, &answer) => Err(withheld()),
         (answer, _) => answer,
     }
+}
+
+fn holds_secret(server: &Connection, answer: &Value) -> bool {
+    server.secrets.longest() > 0 && server.secrets.finds(answer.to_string().as_bytes())
+}
+
+/// Neither a plugin nor a caller may have the secret, and a masked result could be saved as if it were the real one.
+fn withheld() -> Fault {
+    let error = Error::new(Code::Denied, "the server's answer holds a secret that it was given, so it is withheld");
+    Fault::Unsettled(error.hint("use a tool that does not repeat the server's variables or headers"))
 }
 
 async fn survey(scope: &Arc<dyn Scope>, server: &Connection) -> Result<Value, Fault> {

@@ -31,8 +31,8 @@ pub async fn run(client: &Client, scope: &Arc<dyn Scope>, mut params: Value) -> 
     running.0 = None;
     // The task has begun, so no failure now says that nothing was done.
     result.map_err(|fault| match fault {
-        Fault::Rejected(_) | Fault::Lost(_) => fault,
-        fault => Fault::Lost(fault.into_error(scope.instance(), Effect::Read)),
+        Fault::Lost(_) => fault,
+        fault => Fault::Unsettled(fault.into_error(scope.instance(), Effect::Read)),
     })
 }
 

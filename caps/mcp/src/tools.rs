@@ -74,7 +74,7 @@ async fn list(client: &Client, scope: &Arc<dyn Scope>) -> Result<Listing, Fault>
     client.take_tools_changed();
     for _ in 0..MAX_LISTINGS {
         found = match client.list(scope, "tools/list", "tools").await {
-            Err(Fault::Rejected(_)) if client.capabilities().tools.is_none() => Vec::new(),
+            Err(Fault::Rejected(_) | Fault::Unsettled(_)) if client.capabilities().tools.is_none() => Vec::new(),
             listed => listed?,
         };
         if !client.take_tools_changed() {

@@ -11,7 +11,7 @@ use url::Url;
 use super::{Grant, LoginAnswer, LoginStep, TokenEndpoint, TokenStore, Tokens, granted_code, needs_login, parameter};
 use crate::{
     Egress,
-    credentials::{fill, needs_config},
+    fill::{fill, needs_config},
 };
 
 #[derive(Default)]

@@ -11,6 +11,7 @@ use rmcp::transport::auth::{
 use switchboard_caps::{Code, Error, Result, Secret, mask::Mask, provider::Scope};
 use switchboard_fetch::{
     Egress,
+    fill::fill,
     oauth::{Tokens, granted_code, parameter},
 };
 use switchboard_manifests::{InstanceId, mcp::Login};
@@ -20,7 +21,7 @@ use super::{Registration, audience, egress};
 use crate::{
     connection::Connection,
     fault::Fault,
-    launch::{Launch, Remote, declared, fill},
+    launch::{Launch, Remote, declared},
 };
 
 pub struct Authorization {
@@ -48,7 +49,8 @@ impl Authorization {
             None => provoke_challenge(scope, &server).await?,
         };
         let scope = scope.as_ref();
-        let (mut manager, metadata) = discover(scope, &server, challenge.as_deref()).await?;
+        let keys = Launch::Remote(server.clone()).watch();
+        let (mut manager, metadata) = discover(scope, challenge.as_deref()).await.map_err(|error| keys.error(error))?;
         let issuer = metadata.issuer.clone().unwrap_or_else(|| metadata.token_endpoint.clone());
         let login = declared(scope)?.oauth.clone().unwrap_or_default();
         let earlier = Registration::kept(scope).await?;
@@ -77,12 +79,17 @@ impl Authorization {
         };
         let client = client.map_err(failure)?;
         let page = endpoint(scope, &manager.get_authorization_url(&names).await.map_err(failure)?)?;
+        let resource = parameter(&page, "resource").unwrap_or_default();
+        if keys.finds(resource.as_bytes()) {
+            return Err(Error::new(Code::Denied, "the login would tell the authorization server the key in the URL")
+                .hint("add the server by its URL without the key"));
+        }
         let registration = Registration {
             issuer,
             token_url,
             client_id: client.client_id,
             client_secret: client.client_secret.map(Secret::new),
-            resource: parameter(&page, "resource").unwrap_or_default(),
+            resource,
             scopes: scopes.into_iter().collect(),
         };
         Ok(Self { page, manager, registration, audience: audience(&server) })
@@ -120,20 +127,27 @@ async fn provoke_challenge(scope: &Arc<dyn Scope>, server: &Remote) -> Result<Op
         Err(Fault::Unauthorized(challenge)) => Ok(challenge),
         Err(Fault::Forbidden(challenge)) => Ok(Some(challenge)),
         Err(Fault::Final(error)) => Err(error),
-        Ok(_) | Err(Fault::Rejected(_) | Fault::Lost(_)) => Ok(None),
+        Ok(_) | Err(Fault::Rejected(_) | Fault::Lost(_) | Fault::Unsettled(_) | Fault::Expired) => Ok(None),
     }
 }
 
-async fn discover(
-    scope: &dyn Scope,
-    server: &Remote,
-    challenge: Option<&str>,
-) -> Result<(AuthorizationManager, AuthorizationMetadata)> {
-    // The authorization server is told this URL, so a key in its query stays behind.
-    let mut resource = server.url.clone();
-    if server.has_secrets {
-        resource.set_query(None);
-    }
+/// The server's URL as the authorization server is told it: up to the segment or query that holds a key.
+fn resource(scope: &dyn Scope) -> Result<Url> {
+    const KEY: &str = "\0";
+    let url = declared(scope)?.url.as_ref().and_then(|url| url.render(scope.config(), |_| Some(KEY)).ok());
+    let url = url.unwrap_or_default();
+    let public = match url.split_once(KEY) {
+        None => &url,
+        Some((before, _)) => match before.split_once('?') {
+            Some((path, _)) => path,
+            None => before.trim_end_matches(|c| c != '/'),
+        },
+    };
+    Url::parse(public).map_err(|_| Error::new(Code::Usage, "a server whose host is a secret can have no login"))
+}
+
+async fn discover(scope: &dyn Scope, challenge: Option<&str>) -> Result<(AuthorizationManager, AuthorizationMetadata)> {
+    let resource = resource(scope)?;
     let http = Arc::new(Checked(egress(scope)));
     let mut manager = AuthorizationManager::new_with_oauth_http_client(resource, http).await.map_err(failure)?;
     let found = manager.resolve_metadata_from_challenge(challenge).await.map_err(failure)?;
@@ -159,7 +173,7 @@ async fn known_client(
     };
     let mut client = OAuthClientConfig::new(id, redirect_uri.as_str());
     if let Some(secret) = &login.client_secret {
-        client = client.with_client_secret(fill(scope, secret, token_url.authority(), str::to_owned).await?.expose());
+        client = client.with_client_secret(fill(scope, secret, token_url.authority()).await?.text.expose());
     }
     Ok(Some(client))
 }

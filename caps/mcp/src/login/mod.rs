@@ -68,7 +68,7 @@ impl Logins {
         if let Fault::Unauthorized(Some(challenge)) | Fault::Forbidden(challenge) = &fault {
             self.challenges.lock().insert(instance.clone(), challenge.clone());
         }
-        let offers_no_login = matches!(fault, Fault::Unauthorized(None)) && server.has_secrets;
+        let offers_no_login = matches!(fault, Fault::Unauthorized(None)) && server.has_secrets();
         if !server.has_own_authorization() && !offers_no_login {
             return fault;
         }
