@@ -62,6 +62,8 @@ pub struct Install {
     /// Keeps the policy, secrets, storage and settings of a plugin of this name from another source.
     /// Without it they are set aside until that source is installed again.
     pub inherit: bool,
+    /// It is the installed version with new pins, so the version to roll back to stays as it is.
+    pub repin: bool,
 }
 
 /// Where a plugin came from. Two plugins of one name are the same plugin only if this is equal.

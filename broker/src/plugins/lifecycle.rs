@@ -41,7 +41,7 @@ impl Installed {
 impl Kernel {
     /// Says whether the plugin is now enabled.
     pub(crate) async fn install(&self, manifest: &Manifest, install: Install) -> Result<bool> {
-        let Install { package, source, replaces, inherit } = install;
+        let Install { package, source, replaces, inherit, repin } = install;
         let name = &manifest.name;
         self.settings().package_size.check("the package", package.size())?;
         manifest.check_platform().map_err(|why| Error::new(Code::WrongPlatform, why.to_string()))?;
@@ -61,7 +61,7 @@ impl Kernel {
         }
         let ids: Vec<_> = installed.instances.keys().cloned().collect();
         let version = self.plugins.store_version(&package, source.clone())?;
-        if let Some(old) = installed.current.replace(version).filter(|old| old.digest != package.digest()) {
+        if let Some(old) = installed.current.replace(version).filter(|old| !repin && old.digest != package.digest()) {
             installed.previous = Some(old);
         }
         self.plugins.save(name, Installed { source, ..installed })?;

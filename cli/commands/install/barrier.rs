@@ -112,6 +112,7 @@ pub async fn admit(connection: &Connection, offer: Offer, consent: Consent, when
         source: offer.source.clone(),
         replaces: review.current_digest().cloned(),
         inherit: consent.inherit,
+        repin: when == Ask::Repin,
     };
     let enabled = ask(operator.install(context(), install)).await?;
     offer.store_secrets(connection).await?;

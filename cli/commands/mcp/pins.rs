@@ -35,7 +35,8 @@ pub async fn before_enable(target: &str) -> Result<()> {
             None => error,
         })?;
         let package = pinned(&plugin, &pins, std::env::var("PATH").ok())?.package().clone();
-        let install = Install { package, source: version.source, replaces: Some(version.digest), inherit: false };
+        let install =
+            Install { package, source: version.source, replaces: Some(version.digest), inherit: false, repin: true };
         ask(connection.operator().install(context(), install)).await?;
         let reads = pins.tools.values().filter(|tool| tool.is_read_only()).count();
         let tools = count(pins.tools.len() as u64, "tool");
