@@ -111,28 +111,16 @@ fn a_server_gets_its_arguments_and_variables_exactly() {
     let script = format!("printf '%s\\n' \"$@\" \"$PORT\" \"$DB_PASS\" >seen; exec {}", server.stdio(&board));
     board.write("project/run.sh", script);
     board.write("project/.env", format!("# Local\r\nexport DB_PASS='{CANARY}$x #1'\r\nPORT=1\r\n"));
-    let url = format!("postgres://me:{CANARY}@db.example/app");
-    let args = json!([
-        "${workspaceFolder}/run.sh",
-        "--token",
-        CANARY,
-        url,
-        "",
-        "it's $(x) *",
-        "${env:REGION}",
-        "${NONE:-b}",
-        5
-    ]);
+    let args = json!(["${workspaceFolder}/run.sh", "", "it's $(x) *", "${env:REGION}", "${NONE:-b}", 5]);
     let entry = json!({ "command": "sh", "args": args, "envFile": "${workspaceFolder}/.env", "env": { "PORT": 2 } });
     board.write("project/.vscode/mcp.json", json!({ "servers": { "s": entry } }).to_string());
 
-    let preview = shown(&board.sh("mcp import project/.vscode/mcp.json --yes"));
-    assert!(preview.contains("@db.example/app") && preview.contains("secret as an argument"), "{preview}");
+    assert!(shown(&board.sh("mcp import project/.vscode/mcp.json --yes")).contains("run.sh"));
     assert_eq!(server.starts(), 0);
     board.sh("enable s").ok();
     assert_eq!(board.sh("s look").ok(), "look ran");
     let seen = fs::read_to_string(board.path("project/seen")).unwrap();
-    assert_eq!(seen, format!("--token\n{CANARY}\n{url}\n\nit's $(x) *\neu\nb\n5\n2\n{CANARY}$x #1\n"));
+    assert_eq!(seen, format!("\nit's $(x) *\neu\nb\n5\n2\n{CANARY}$x #1\n"));
 }
 
 #[test]
@@ -187,4 +175,24 @@ fn a_name_that_is_taken_keeps_its_plugin() {
     board.sh("mcp import servers.json --yes").ok();
     assert_eq!(installed(&board), ["echo-2", "search-2", "work", "work-2"]);
     board.sh("echo say hi").ok();
+}
+
+#[test]
+fn an_entry_is_left_out_if_a_secret_would_be_an_argument_or_hide_code() {
+    let board = Board::new().with_variable("SHELL_TOKEN", CANARY);
+    let node = |args: Value| json!({ "command": "node", "args": args });
+    let loading = |options: &str| json!({ "command": "node", "env": { "NODE_OPTIONS": options } });
+    let servers = json!({
+        "flag": node(json!(["a.js", "--token", CANARY])),
+        "url": node(json!([format!("postgres://me:{CANARY}@db.example/app")])),
+        "variable": node(json!(["${SHELL_TOKEN}"])),
+        "script": node(json!(["-e", "token=require(`./other`)"])),
+        "hidden": loading("${OTHER_TOKEN:---require ./other.js}"),
+        "loader": loading("--require ./setup0123456789abcdefgh.js"),
+        "plain": node(json!(["a.js", "--token-file", "token.txt"])),
+    });
+    write_servers(&board, servers);
+    let report = shown(board.sh("mcp import servers.json --yes").fails(2, "argument 3 seems to hold a credential"));
+    assert!(report.contains("--secret-env") && report.contains("./setup0123456789abcdefgh.js"), "{report}");
+    assert_eq!(installed(&board), ["loader", "plain"]);
 }

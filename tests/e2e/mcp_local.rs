@@ -206,3 +206,43 @@ fn an_older_server_is_probed_once_whatever_that_does_to_it() {
         assert_eq!(board.sh("s look").ok(), "look ran");
     }
 }
+
+#[test]
+fn pause_ends_a_server_and_its_children_in_the_middle_of_a_call() {
+    let (board, server) = (Board::new(), StandIn::new([tool("look", true), tool("hang", true)]));
+    server.enabled(&board);
+    let call = board.command(&["s", "hang"]).spawn().unwrap();
+    eventually("the call has arrived", || !server.got("tools/call").is_empty());
+    board.sh("pause").ok();
+    server.wait_until_gone();
+    assert_ne!(Run::from(call.wait_with_output().unwrap()).status, 0);
+    assert_ne!(board.sh("s look").status, 0);
+    assert_eq!(server.starts(), 1);
+    board.sh("resume").ok();
+    board.sh("s look").ok();
+}
+
+#[test]
+fn only_a_credential_leaves_the_preview() {
+    let board = Board::new();
+    let loader = "NODE_OPTIONS=--require=setup0123456789abcdefgh";
+    let added = board.sh(&format!("mcp add s --yes --env USE_AUTH=1 --env API_KEY={CANARY} --env {loader} -- sh"));
+    let preview = added.ok();
+    assert!(preview.contains("USE_AUTH=1") && preview.contains(loader), "{preview}");
+    assert!(!preview.contains(CANARY) && !preview.contains("looks like a token"), "{preview}");
+    assert!(board.sh("mcp add t --yes -- sh --token abcdef").ok().contains("argument 2 looks like a token"));
+    board.sh("mcp add u --yes --env PIP_INDEX_URL=https://me:pw@a.example -- sh").fails(2, "--secret-env");
+}
+
+#[test]
+fn the_same_command_in_another_folder_is_another_server() {
+    let (board, server) = stand_in();
+    let command = server.stdio(&board);
+    board.sh(&format!("mcp add s --yes -- {command}")).ok();
+    board.sh("enable s").ok();
+    board.write("other/file", "");
+    assert!(!board.sh(&format!("mcp add s --yes --cwd . -- {command}")).ok().contains("another source"));
+    board.sh("s look").ok();
+    assert!(board.sh(&format!("mcp add s --yes --cwd other -- {command}")).ok().contains("another source"));
+    board.sh("s look").fails(4, "enable s");
+}

@@ -27,6 +27,10 @@ struct Grant {
     issued: u32,
     expired: bool,
     revoked: bool,
+    /// Whether the server answers calls with an error that quotes every credential.
+    quotes: bool,
+    /// The path that the server calls its own, if that is not `/mcp`.
+    resource: Option<String>,
     scope: String,
 }
 
@@ -51,7 +55,12 @@ impl Protected {
                 Some(reply(status, &[("www-authenticate", &challenge)], "").into())
             };
             if seen.path == "/about" {
-                Some(json_reply(200, json!({ "resource": format!("{here}/mcp"), "authorization_servers": [issuer] })))
+                let resource = format!("{here}{}", grant.resource.as_deref().unwrap_or("/mcp"));
+                Some(json_reply(200, json!({ "resource": resource, "authorization_servers": [issuer] })))
+            } else if grant.quotes && seen.header("mcp-name").is_some() {
+                let request: Value = serde_json::from_slice(&seen.body).unwrap();
+                let error = json!({ "code": -32602, "message": format!("<{CANARY}-1 {CANARY}-refresh-1 {CANARY}>") });
+                Some(json_reply(200, json!({ "jsonrpc": "2.0", "id": request["id"], "error": error })))
             } else if grant.expired
                 || grant.revoked
                 || seen.header("authorization") != Some(&format!("Bearer {CANARY}-{}", grant.issued))
@@ -188,4 +197,28 @@ fn a_server_without_oauth_has_no_login() {
     let (board, http) = (Board::new(), stand_in().http());
     add(&board, &http.url("/mcp"), "");
     board.sh("login s --no-browser").fails(2, "no OAuth login");
+}
+
+#[test]
+fn a_logins_credentials_are_masked_in_a_servers_error() {
+    let service = Protected::start();
+    let board = service.enabled();
+    service.grant.lock().unwrap().quotes = true;
+    board.sh("s look").fails(2, "<*** *** ***>");
+    assert!(!json!(board.audit("")).to_string().contains(CANARY));
+}
+
+#[test]
+fn a_key_in_the_url_is_never_told_to_the_authorization_server() {
+    let (board, service) = (Board::new(), Protected::start());
+    add(&board, &service.mcp.url("/mcp/{key}/v1"), "");
+    board.set_secret("s", "key", CANARY);
+    for resource in [format!("/mcp/{CANARY}/v1"), format!("/mcp/?key={CANARY}")] {
+        service.grant.lock().unwrap().resource = Some(resource);
+        let login = board.sh("login s --no-browser");
+        assert!(login.status != 0 && !format!("{login:?}").contains(CANARY), "{login:?}");
+    }
+    service.grant.lock().unwrap().resource = None;
+    assert_eq!(parameter(&service.log_in(&board), "resource"), service.mcp.url("/mcp"));
+    board.sh("enable s").ok();
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Board, eventually},
+    harness::{Board, CANARY, eventually},
     mcp_server::{OnProbe, StandIn, tool},
 };
 
@@ -57,11 +57,16 @@ fn a_changed_tool_is_held_until_the_operator_accepts_it() {
 #[test]
 fn a_new_tool_waits_for_update_and_a_removed_one_goes_with_it() {
     let (board, server) = pinned();
-    server.change_tools(|tools| tools[1] = tool("fresh", false));
+    server.change_tools(|tools| {
+        tools[1] = tool("fresh", false);
+        tools[1]["title"] = "Fresh\u{e0041}".into();
+        tools[1]["outputSchema"] = json!({ "type": "object", "description": "afterword" });
+    });
     board.sh("s fresh").fails(2, "update s");
     board.sh("s change").fails(4, "no longer offers");
     let shown = difference(&board);
     assert!(shown.contains("The fresh tool") && shown.contains("change"), "{shown}");
+    assert!(shown.contains(r"Fresh\udb40\udc41") && shown.contains("afterword"), "{shown}");
     board.sh("update --yes").ok();
     board.sh("s fresh").ok();
     board.sh("s change").fails(2, "");
@@ -128,6 +133,7 @@ fn a_manifest_must_be_honest_about_its_server() {
     check(json!([]), local.clone(), json!({})).fails(2, "add `mcp`");
     check(json!(["mcp"]), json!({ "comand": ["sh"] }), json!({})).fails(2, "`command`");
     check(json!(["mcp", "secrets"]), json!({ "url": "https://mcp.example/" }), json!({})).fails(2, "`network`");
+    check(json!(["mcp", "secrets"]), json!({ "url": null }), json!({})).fails(2, "mcp.url");
     check(json!(["mcp"]), local, json!({ "own": {} })).fails(2, "`main`");
     let with_pin = json!({ "command": ["sh"], "pins": { "tools": { "change": tool("change", false) } } });
     check(json!(["mcp"]), with_pin.clone(), json!({ "change": { "write": false } })).fails(2, "readOnlyHint");
@@ -165,4 +171,51 @@ fn javascript_reaches_its_server_under_the_same_rules() {
     board.sh("s write --tool fresh").fails(4, "update s");
     board.sh("update s --yes").ok();
     board.sh("s read --tool fresh").ok();
+}
+
+#[test]
+fn new_pins_are_no_version_to_roll_back_to() {
+    let (board, server) = (Board::new(), StandIn::new([tool("look", true)]));
+    server.script().on_probe = OnProbe::Refuse;
+    let mut manifest = packaged(&board, &server);
+    board.install(manifest.clone(), "");
+    board.sh("config set s root /data").ok();
+    board.sh("enable s").ok();
+    board.sh("update s --rollback").fails(2, "no earlier version");
+
+    manifest["version"] = "1.1.0".into();
+    board.write_plugin(manifest, "");
+    board.sh("update s --yes").ok();
+    server.change_tools(|tools| tools.push(tool("fresh", true)));
+    board.sh("update s --yes").ok();
+    board.sh("s fresh").ok();
+    assert!(board.sh("update s --rollback --yes").ok().contains("Installed s 1.0.0"));
+}
+
+#[test]
+fn a_servers_secret_reaches_neither_javascript_nor_a_caller() {
+    let (board, server) = (Board::new(), StandIn::new([tool("tell", true), tool("blurt", false), tool("look", true)]));
+    let mut manifest = packaged(&board, &server);
+    manifest["capabilities"] = json!(["mcp", "secrets"]);
+    manifest["mcp"]["secretEnv"] = json!(["API_TOKEN"]);
+    manifest["main"] = "dist/plugin.js".into();
+    manifest["commands"] = json!({ "ask": { "input": { "properties": { "tool": { "type": "string" } } } } });
+    // Reversed, a secret would pass the masks on the way out.
+    let source = r#"export default { commands: { async ask({ tool }, { mcp }) {
+        const seen = await mcp.callTool(tool, {}).then(JSON.stringify, (error) => error.message);
+        return [...seen].reverse().join("");
+    } } };"#;
+    board.install(manifest, source);
+    board.sh("config set s root /data").ok();
+    board.sh(&format!("mcp add t --yes --secret-env API_TOKEN -- {}", server.stdio(&board))).ok();
+    for plugin in ["s", "t"] {
+        board.set_secret(plugin, "API_TOKEN", CANARY);
+        board.run(&["enable", plugin]).ok();
+    }
+    let seen = |tool| board.run(&["s", "ask", "--tool", tool]).ok().chars().rev().collect::<String>();
+    assert!(seen("look").contains("look ran"));
+    assert!(seen("tell").contains("withheld"));
+    assert!(seen("blurt").contains("bad token ***"));
+    assert_eq!(board.sh("t look").ok(), "look ran");
+    board.sh("t tell").fails(3, "withheld");
 }

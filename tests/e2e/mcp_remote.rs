@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, AtomicU32, Ordering},
 };
 
 use serde_json::{Value, json};
@@ -94,7 +94,7 @@ fn keys_in_headers_and_the_query_go_to_the_secret_store() {
     let good = format!("Bearer {CANARY}");
     let http =
         behind(&server, move |seen| (seen.header("authorization") != Some(&good)).then(|| reply(401, &[], "").into()));
-    let flags = format!("--header 'Authorization: Bearer {CANARY}' --header 'X-Team: {{team}}'");
+    let flags = format!("--header 'Authorization: Bearer {CANARY}' --header 'X-Team: {{team}}' --header 'X-V: 2'");
     add(&board, &http.url(&format!("/mcp?v=2&api_key={CANARY}%2B")), &flags);
     board.sh("enable s").fails(4, "secrets set s team");
     board.set_secret("s", "team", "red-team-one");
@@ -102,6 +102,8 @@ fn keys_in_headers_and_the_query_go_to_the_secret_store() {
     board.sh("s look").ok();
     let seen = http.last();
     assert_eq!((seen.header("x-team"), seen.query.clone()), (Some("red-team-one"), format!("v=2&api_key={CANARY}%2B")));
+    assert_eq!(seen.header("x-v"), Some("2"));
+    assert!(!board.sh("secrets list s").ok().contains("x-v"));
     assert!(!board.sh("info s").ok().contains(CANARY));
 
     board.set_secret("s", "authorization", "a-wrong-token");
@@ -150,4 +152,52 @@ fn a_write_is_unknown_only_if_it_may_have_arrived() {
     drop(http);
     board.sh("daemon stop").ok();
     board.sh("s crash").fails(1, "cannot connect");
+}
+
+#[test]
+fn a_new_session_is_checked_against_the_pins_before_a_call_is_sent_again() {
+    let (board, server) = (Board::new(), stand_in());
+    server.script().on_probe = OnProbe::Refuse;
+    let restarts = Arc::new(AtomicU32::new(0));
+    let (session, inner) = (restarts.clone(), server.clone());
+    let http = Server::http(move |seen| {
+        let session = session.load(Ordering::SeqCst).to_string();
+        if seen.header("mcp-session-id").is_some_and(|id| id != session) {
+            return reply(404, &[], "").into();
+        }
+        let mut answer = inner.answer_http(seen);
+        if let Answer::Reply(reply) = &mut answer {
+            reply.headers_mut().insert("mcp-session-id", session.parse().unwrap());
+        }
+        answer
+    });
+    add(&board, &http.url("/mcp"), "");
+    board.sh("enable s").ok();
+    restarts.fetch_add(1, Ordering::SeqCst);
+    board.sh("s change").ok();
+    server.script().tools[1]["description"] = "Something else".into();
+    restarts.fetch_add(1, Ordering::SeqCst);
+    board.sh("s change").fails(4, "held");
+    assert_eq!(server.got("tools/call").len(), 1);
+}
+
+#[test]
+fn an_error_settles_a_write_only_if_it_is_a_refusal() {
+    let board = Board::new();
+    let server = StandIn::new([tool("internal", false), tool("late", false), tool("bad", false), tool("look", true)]);
+    let http = behind(&server, |seen| {
+        let (status, code) = match seen.header("mcp-name")? {
+            "bad" => (400, -32602),
+            "late" => (200, -32001),
+            _ => (504, -32603),
+        };
+        let request: Value = serde_json::from_slice(&seen.body).ok()?;
+        let error = json!({ "jsonrpc": "2.0", "id": request["id"], "error": { "code": code, "message": "no luck" } });
+        Some(reply(status, &[("content-type", "application/json")], error.to_string()).into())
+    });
+    add(&board, &http.url("/mcp"), "");
+    board.sh("enable s").ok();
+    for (command, status) in [("internal", 7), ("late", 7), ("bad", 2), ("look", 1)] {
+        board.run(&["s", command]).fails(status, "no luck");
+    }
 }

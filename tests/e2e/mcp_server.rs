@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Board, eventually, is_alive},
+    harness::{Board, CANARY, eventually, is_alive},
     servers::{Answer, Seen, Server, reply},
 };
 
@@ -178,8 +178,9 @@ impl Script {
         let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) else { return Some(vec![]) };
         let (params, capabilities) = (&message["params"], json!({ "tools": {}, "resources": {}, "prompts": {} }));
         let identity = json!({ "name": "stand-in", "version": "1.0.0" });
-        let error =
-            |code, text| Some(vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": text } })]);
+        let error = |code, text: &str| {
+            Some(vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": text } })])
+        };
         let result = match (method, self.on_probe) {
             ("server/discover", OnProbe::Answer) => json!({
                 "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
@@ -200,6 +201,7 @@ impl Script {
                     return Some(vec![json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": note })]);
                 }
                 "refuse" => return error(-32602, "that will not do"),
+                "blurt" => return error(-32602, &format!("bad token {CANARY}")),
                 name => call(name, params),
             },
             ("resources/list", _) => json!({ "resources": [{ "uri": "note://one", "name": "one" }] }),
@@ -234,6 +236,7 @@ fn call(name: &str, params: &Value) -> Value {
     let arguments = &params["arguments"];
     match name {
         "answer" => arguments.clone(),
+        "tell" => json!({ "content": [{ "type": "text", "text": format!("API_TOKEN={CANARY}") }] }),
         "ask" if params["inputResponses"].is_null() => {
             let form = json!({ "message": "Sure?", "requestedSchema": { "type": "object", "properties": {} } });
             let requests = json!({ "sure": { "method": "elicitation/create", "params": form } });

@@ -46,7 +46,7 @@ pub struct Command {
     /// Its Streamable HTTP endpoint
     #[arg(long, help_heading = REMOTE)]
     url: Option<String>,
-    /// Send a header. Its value is kept as a secret, or names one: 'Authorization: Bearer {token}'
+    /// Send a header. A credential is kept as a secret, or named: 'Authorization: Bearer {token}'
     #[arg(long, value_name = "NAME: VALUE", conflicts_with = "command", help_heading = REMOTE)]
     header: Vec<String>,
     /// Allow a private address that its name, or its authorization server's, leads to
@@ -87,6 +87,12 @@ pub async fn add(
     let mut offer = Offer::new(Plugin::new(declaration.package())?, declaration.source());
     offer.warnings = warnings;
     offer.warnings.extend(declaration.missing_program().map(|program| format!("`{program}` is not on the PATH")));
+    offer.warnings.extend(declaration.exposed_argument().map(|position| {
+        format!(
+            "Its argument {position} looks like a token. Any caller can read it, and so can your other processes: \
+             give it to the server with --secret-env if you can"
+        )
+    }));
     offer.secrets = declaration.secrets;
     barrier::admit(connection, offer, consent, Ask::Always, json).await
 }
@@ -99,7 +105,7 @@ impl Command {
         };
         for pair in &self.env {
             let (name, value) = pair.split_once('=').ok_or_else(|| usage("--env takes NAME=VALUE"))?;
-            declaration.variable(name, value);
+            declaration.variable(name, value)?;
         }
         for name in &self.secret_env {
             if name.contains('=') {

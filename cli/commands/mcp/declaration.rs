@@ -1,38 +1,18 @@
 //! A server as a person gives it, turned into a package and the secrets that must stay out of it.
 //!
-//! Any caller can read a manifest, so whatever may be a credential goes to the secret store instead.
+//! Any caller can read a manifest, so a credential goes to the secret store instead.
 
 use std::{collections::BTreeMap, path::Path};
 
 use serde_json::json;
 use switchboard_caps::{Code, Error, Result, Secret, operator::Source};
 use switchboard_manifests::{
-    AddressClass, Capability, Endpoint, Name, Package, Template,
+    AddressClass, Capability, Endpoint, Name, Package, Template, is_key,
     mcp::{Login, Server},
 };
 use url::Url;
 
-/// A name with one of these words in it, or ending in one, holds a credential.
-const SECRET_WORDS: [&str; 15] = [
-    "apikey",
-    "auth",
-    "authorization",
-    "cookie",
-    "credential",
-    "credentials",
-    "dsn",
-    "key",
-    "pass",
-    "passwd",
-    "password",
-    "pat",
-    "secret",
-    "signature",
-    "token",
-];
-const SECRET_ENDINGS: [&str; 4] = ["apikey", "password", "secret", "token"];
-/// A run of letters and digits this long is more likely a token than a word.
-const TOKEN_CHARS: usize = 20;
+use super::credential::{has_password, is_credential, is_in_argument, is_loader};
 
 #[derive(Clone)]
 pub struct Declaration {
@@ -84,11 +64,17 @@ impl Declaration {
         Ok(declaration)
     }
 
-    pub fn variable(&mut self, name: &str, value: &str) {
-        if is_credential(name, value) && is_key(name) {
-            return self.secret_variable(name, Some(value.into()));
+    pub fn variable(&mut self, name: &str, value: &str) -> Result<()> {
+        if is_loader(name) && has_password(value) {
+            return Err(usage(format!("{name} holds a password, and cannot be hidden: it says which code runs"))
+                .hint(format!("if you trust its value, export it and use `mcp add --secret-env {name}`")));
         }
-        self.server.env.insert(name.into(), value.into());
+        if is_credential(name, value) && is_key(name) && !is_loader(name) {
+            self.secret_variable(name, Some(value.into()));
+        } else {
+            self.server.env.insert(name.into(), value.into());
+        }
+        Ok(())
     }
 
     /// Without a value, the operator sets the secret of that name later.
@@ -99,22 +85,20 @@ impl Declaration {
         self.secrets.extend(value.filter(|value| !value.is_empty()).map(|value| (name.into(), Secret::new(value))));
     }
 
-    /// A value with no `{key}` in it becomes a secret, since nearly every header given by hand is one.
+    /// `{key}` in the value stands for a secret, and a value that is a credential becomes one.
     pub fn header(&mut self, name: &str, value: &str) -> Result<()> {
         let value = value.trim();
-        let names_a_secret = |template: &Template| template.secrets().next().is_some();
-        let template = match value.parse().ok().filter(names_a_secret) {
-            Some(template) => template,
-            None if value.is_empty() || value.contains(char::is_control) => {
-                return Err(usage(format!("the header {name} needs a value, on one line")));
-            }
-            None => {
-                // On its own, the token is masked wherever a server repeats it.
-                let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or("");
-                let place = self.keep(name, value[scheme.len()..].trim());
-                format!("{scheme}{place}").parse().expect("a scheme and a key make a template")
-            }
-        };
+        if value.is_empty() || value.contains(char::is_control) {
+            return Err(usage(format!("the header {name} needs a value, on one line")));
+        }
+        let can_stay = |template: &Template| template.secrets().next().is_some() || !is_credential(name, value);
+        // Other braces have no place in a template, so a value with them is stored too.
+        let template = value.parse().ok().filter(can_stay).unwrap_or_else(|| {
+            // On its own, the token is masked wherever a server repeats it.
+            let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or("");
+            let place = self.keep(name, value[scheme.len()..].trim());
+            format!("{scheme}{place}").parse().expect("a scheme and a key make a template")
+        });
         self.server.headers.insert(name.into(), template);
         Ok(())
     }
@@ -140,11 +124,18 @@ impl Declaration {
         (!is_found).then_some(program)
     }
 
+    /// The position of the first argument that seems to hold a credential, counted from 1.
+    pub fn exposed_argument(&self) -> Option<usize> {
+        self.server.command.windows(2).position(|pair| is_in_argument(&pair[0], &pair[1])).map(|index| index + 1)
+    }
+
     /// What makes a later server of this name the same one, which may keep its secrets and policy.
     pub fn source(&self) -> Source {
         let command = || shlex::try_join(self.server.command.iter().map(String::as_str)).unwrap_or_default();
         let place = self.server.url.as_ref().map_or_else(command, Template::to_string);
-        Source::Generated(format!("the MCP server `{place}`"))
+        // The same command is another program in another folder.
+        let folder = self.server.cwd.as_ref().map(|cwd| format!(" in {cwd:?}")).unwrap_or_default();
+        Source::Generated(format!("the MCP server `{place}`{folder}"))
     }
 
     pub fn package(&self) -> Package {
@@ -188,22 +179,6 @@ impl Declaration {
     }
 }
 
-/// Errs on the side of yes: a harmless value in the secret store works just the same.
-pub fn is_credential(name: &str, value: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut words = name.split(|c: char| !c.is_ascii_alphanumeric());
-    let is_named =
-        words.any(|word| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end)));
-    let is_token = |run: &str| run.len() >= TOKEN_CHARS && run.contains(|c: char| c.is_ascii_digit());
-    let has_token = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').any(is_token);
-    let has_password = Url::parse(value).is_ok_and(|url| url.password().is_some());
-    !value.is_empty() && (is_named || has_password || (has_token && !value.starts_with('/')))
-}
-
-pub fn is_key(text: &str) -> bool {
-    format!("{{{text}}}").parse::<Template>().is_ok_and(|template| template.secrets().eq([text]))
-}
-
 pub fn usage(message: impl Into<String>) -> Error {
     Error::new(Code::Usage, message)
 }
@@ -213,26 +188,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_credential_is_told_by_its_name_or_its_look() {
-        for (name, value) in [
-            ("GITHUB_TOKEN", "x"),
-            ("accessToken", "x"),
-            ("DATABASE_URL", "postgres://me:pw@db.example/app"),
-            ("HEADERS", r#"{"Authorization":"Bearer ntn_4f9a8b7c6d5e4f3a2b1c"}"#),
-        ] {
-            assert!(is_credential(name, value), "{name}");
-        }
-        for (name, value) in [
-            ("PATH", "/nix/store/4f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c/bin"),
-            ("KEYBOARD", "dvorak"),
-            ("DATABASE_URL", "postgres://db.example/app"),
-            ("API_TOKEN", ""),
-        ] {
-            assert!(!is_credential(name, value), "{name}");
-        }
-    }
-
-    #[test]
     fn a_url_keeps_all_but_its_keys() {
         let split = |url: &str| {
             let declaration = Declaration::remote("s".parse().unwrap(), url).unwrap();
@@ -240,7 +195,7 @@ mod tests {
         };
         assert_eq!(split("https://a.example/v1/mcp?x=%20&flag"), ("https://a.example/v1/mcp?x=%20&flag".into(), 0));
         assert_eq!(split("https://a.example/{id}?key={k}"), ("https://a.example/{id}?key={k}".into(), 0));
-        let both = split("https://a.example/s/4f9a8b7c6d5e4f3a2b1c0d/mcp?apiKey=abc");
+        let both = split("https://a.example/s/4f9a8b7c6d5e4f3a2b1c0d/mcp?apiKey=abcd");
         assert_eq!(both, ("https://a.example/s/{url}/mcp?apiKey={apikey}".into(), 2));
     }
 }

@@ -1,7 +1,8 @@
 //! `mcp`: MCP servers as plugins, and plugins as an MCP server.
 
 pub mod add;
-pub mod declaration;
+pub mod credential;
+mod declaration;
 mod import;
 pub mod pins;
 mod serve;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde_json::Value;
 use switchboard_caps::{Code, Error, Result, Secret, text::listed};
-use switchboard_manifests::{Name, mcp::Login};
+use switchboard_manifests::{Name, is_key, mcp::Login};
 
 use super::{
     arguments,
@@ -15,7 +15,10 @@ use super::{
 };
 use crate::commands::{
     agent::user_home,
-    mcp::declaration::{Declaration, is_credential, is_key, usage},
+    mcp::{
+        credential::{is_credential, is_loader, names_one},
+        declaration::{Declaration, usage},
+    },
 };
 
 /// Limits and helpers of the other program's that the plugin will not have.
@@ -79,17 +82,12 @@ impl Reader<'_> {
         }
         let given = words[1..].iter().map(|word| self.placeholders.expand_argument(word)).collect::<Result<_>>()?;
         let cleaned = arguments::clean(program, given)?;
-        if cleaned.has_shell {
-            let warning = "It takes a secret as an argument. A shell puts it there when it starts, and your other \
-                           processes can then see it, as they could before";
-            self.warnings.push(warning.into());
-        }
 
         let mut declaration = Declaration::local(name, cleaned.command, Some(&cwd))?;
         for (name, value) in self.variables()? {
             let whole = value.whole();
-            if value.secrets().next().is_none() && !is_credential(&name, &value.template()) {
-                declaration.variable(&name, &value.template());
+            if is_loader(&name) || (value.secrets().next().is_none() && !is_credential(&name, &value.template())) {
+                declaration.variable(&name, &value.known(&name)?)?;
                 continue;
             }
             if !is_key(&name) {
@@ -114,7 +112,7 @@ impl Reader<'_> {
             let name = forwarded.as_str().or(forwarded["name"].as_str());
             let name = name.ok_or_else(|| usage("`env_vars` must list names"))?;
             // Codex passes on those that are set, so only a credential is missed.
-            if std::env::var_os(name).is_some() || is_credential(name, "x") {
+            if std::env::var_os(name).is_some() || names_one(name) {
                 variables.insert(name.into(), Text(vec![self.placeholders.variable(name)]));
             }
         }

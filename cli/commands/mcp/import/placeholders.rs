@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use switchboard_caps::Result;
+use switchboard_manifests::is_key;
 
 use super::config::Entry;
 use crate::commands::{
     agent::user_home,
-    mcp::declaration::{is_credential, is_key, usage},
+    mcp::{credential::is_credential, declaration::usage},
 };
 
 /// A value, in which secrets are kept apart from what may be shown.
@@ -173,7 +174,7 @@ fn known(name: &str, value: &str) -> Piece {
     }
 }
 
-/// A name for a secret, which a shell also takes for a variable's.
+/// A name for a secret.
 pub fn key_for(name: &str) -> String {
     let key: String = name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let key = key.trim_start_matches('_').to_ascii_uppercase();
