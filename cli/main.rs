@@ -18,9 +18,13 @@ fn main() -> ExitCode {
 }
 
 /// Every role runs on one thread: more would cost each call their start-up.
-fn block_on<T>(future: impl Future<Output = T>) -> T {
+fn runtime() -> tokio::runtime::Runtime {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.expect("the system has descriptors for an event loop");
+    runtime.expect("the system has descriptors for an event loop")
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let runtime = runtime();
     let output = runtime.block_on(future);
     // A read of standard input may still be blocked on another thread.
     runtime.shutdown_background();

@@ -24,6 +24,7 @@ pub mod watch;
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
+    mem::ManuallyDrop,
     process::ExitCode,
 };
 
@@ -71,7 +72,9 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         _ => {}
     }
     let mut options = Options { json: mentions_json, ..Options::default() };
-    let outcome = line::own_flags(&mut options, &leading).and_then(|()| crate::block_on(route(options, &rest)));
+    // The process is about to end, which frees the runtime sooner than dropping it would.
+    let runtime = ManuallyDrop::new(crate::runtime());
+    let outcome = line::own_flags(&mut options, &leading).and_then(|()| runtime.block_on(route(options, &rest)));
     output::conclude(outcome, mentions_json)
 }
 

@@ -40,6 +40,12 @@ impl Home {
             Error::new(Code::Usage, "there is no home directory to keep state in").hint("set SWITCHBOARD_HOME")
         })?;
         let mut home = Self::at(&dir)?;
+        if home.is_throwaway() {
+            return Err(Error::new(
+                Code::Usage,
+                format!("state cannot be kept under a folder named {THROWAWAY_PREFIX}*"),
+            ));
+        }
         if let Some(socket) = variable("SWITCHBOARD_SOCKET") {
             home.socket = absolute(&socket)?;
             if home.socket.as_os_str().len() > MAX_SOCKET_PATH_BYTES {
