@@ -20,6 +20,7 @@ pub mod policy;
 pub mod provider;
 mod secret;
 pub mod settings;
+pub mod watchdog;
 pub mod wire;
 pub mod worker;
 

@@ -1,7 +1,6 @@
 //! A local server's process group, which outlives neither its [`Process`] nor the broker.
 //!
-//! The group holds a small shell that waits on a pipe from the broker. However that pipe closes,
-//! `kill -9` included, the shell signals the group. It is the only way a server is ever stopped.
+//! The group's watchdog is the only way a server is ever stopped.
 
 use std::{
     io,
@@ -11,24 +10,18 @@ use std::{
     time::Duration,
 };
 
-use nix::{
-    libc,
-    sys::signal::{Signal, killpg},
-    unistd::Pid,
-};
-use switchboard_caps::{Code, Error, Result, provider::Log};
+use nix::libc;
+use switchboard_caps::{Code, Error, Result, provider::Log, watchdog::watch_over};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     net::unix::pipe,
-    process::{Child, ChildStderr, ChildStdout, Command},
+    process::{ChildStderr, ChildStdout, Command},
     sync::watch,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::launch::Local;
 
-/// By the first `sleep` the server's input is closed, which is the specification's first step of stopping it.
-const WATCHDOG: &str = "trap '' HUP INT TERM; read -r line; sleep 0.2; kill -s TERM 0; sleep 1; kill -s KILL 0";
 /// Longer than the watchdog takes.
 const EXIT_WAIT: Duration = Duration::from_secs(2);
 /// How long a server's last words may take to arrive after its output has closed.
@@ -102,24 +95,6 @@ impl Process {
         let input = pipe::Sender::from_owned_fd(writer.into())?;
         Ok((process, Pipes { output, input, unread: UnreadInput(reader.into()) }))
     }
-}
-
-/// Starts the watchdog inside the server's group. As a member it also keeps the group's id from being reused.
-fn watch_over(server: &Child) -> io::Result<Child> {
-    let group = server.id().expect("not yet waited for").cast_signed();
-    let watchdog = Command::new("/bin/sh")
-        .args(["-c", WATCHDOG, "switchboard-watchdog"])
-        .current_dir("/")
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .process_group(group)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn();
-    watchdog.inspect_err(|_| {
-        let _ = killpg(Pid::from_raw(group), Signal::SIGKILL);
-    })
 }
 
 async fn copy_to_log(errors: ChildStderr, log: Arc<dyn Log>) {
