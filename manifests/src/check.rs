@@ -7,7 +7,6 @@ use crate::{
     suggest::unknown,
 };
 
-const MAX_COMMANDS: usize = 10_000;
 /// Entries in each list that the operator has to read in the trust preview.
 const MAX_ENTRIES: usize = 256;
 const MAX_VERSION_BYTES: usize = 64;
@@ -39,7 +38,7 @@ fn within_limits(manifest: &Manifest, problems: &mut Problems) -> bool {
     let credential_secrets = manifest.credentials.iter().flat_map(Credential::secrets).count();
     let sizes = [
         ("description", manifest.description.len(), MAX_DESCRIPTION_BYTES, "bytes"),
-        ("commands", manifest.commands.len(), MAX_COMMANDS, "commands"),
+        ("commands", manifest.commands.len(), Manifest::MAX_COMMANDS, "commands"),
         ("network", manifest.network.len(), MAX_ENTRIES, "entries"),
         ("readRequests", manifest.read_requests.len(), MAX_ENTRIES, "entries"),
         ("credentials", credential_hosts, MAX_ENTRIES, "hosts"),

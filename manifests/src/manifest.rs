@@ -52,6 +52,7 @@ pub struct Manifest {
 impl Manifest {
     /// Room for a few thousand commands made from a large API's description.
     pub const MAX_BYTES: usize = 16 << 20;
+    pub const MAX_COMMANDS: usize = 10_000;
 
     /// Reads and checks a manifest as its author saved it.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problems> {

@@ -13,6 +13,7 @@ mod mcp;
 #[path = "../e2e/mcp_client.rs"]
 mod mcp_client;
 mod measure;
+mod openapi;
 mod registry;
 mod serve;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -27,6 +28,7 @@ const SUITES: &[(&str, fn())] = &[
     ("fetch", fetch::run),
     ("registry", registry::run),
     ("author", author::run),
+    ("openapi", openapi::run),
 ];
 
 fn main() {

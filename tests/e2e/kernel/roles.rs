@@ -29,6 +29,8 @@ const FOR_CALLERS: &[&str] = &[
     "list",
     "mcp serve",
     "plugin check",
+    "plugin from-openapi",
+    "plugin generate",
     "plugin new",
     "plugin run",
     "plugin test",
