@@ -12,6 +12,7 @@ use futures::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use nix::sys::socket::{setsockopt, sockopt};
 use parking_lot::Mutex;
 use switchboard_caps::{
     Code, Error, Json, Payload, Result,
@@ -32,6 +33,8 @@ use crate::handles::HandleTable;
 
 /// tarpc needs a deadline. The call's own timer, which knows what to report, always ends it sooner.
 const NO_SOONER_THAN_THE_CALL: Duration = Duration::from_secs(2 * 24 * 3600);
+/// Room for a whole chunk of a body, so that passing one on does not take several turns.
+const SOCKET_BUFFER_BYTES: usize = 1 << 20;
 
 pub struct Worker {
     pub pid: u32,
@@ -189,5 +192,7 @@ pub fn spawn_worker(settings: &Settings) -> io::Result<(Child, [UnixStream; 3])>
 fn socket_pair() -> io::Result<(UnixStream, Stdio)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;
+    // The system grants what it allows, and a smaller buffer is only slower.
+    let _ = [&ours, &theirs].map(|end| setsockopt(end, sockopt::SndBuf, &SOCKET_BUFFER_BYTES));
     Ok((UnixStream::from_std(ours)?, OwnedFd::from(theirs).into()))
 }
