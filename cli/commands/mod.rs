@@ -43,7 +43,9 @@ pub struct Cli {
     command: BuiltIn,
 }
 
+// Deferred, so that running one command does not build the flags of all.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum BuiltIn {
     /// Find commands across all plugins, best first
     Search(search::Command),
