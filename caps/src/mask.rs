@@ -15,6 +15,9 @@ const MIN_FRAGMENT_BYTES: usize = 6;
 const MIN_LINE_BYTES: usize = 16;
 /// In a secret that is a JSON object, such as a login's tokens, a field whose name ends in one of these is one too.
 const SECRET_FIELDS: [&str; 6] = ["access", "key", "password", "refresh", "secret", "token"];
+const MIN_PRIVATE_BYTES: usize = 4;
+const MAX_PRIVATE_BYTES: usize = 4 << 10;
+const MAX_PRIVATE_VALUES: usize = 16;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const URI_COMPONENT: &AsciiSet = &UNRESERVED.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
@@ -22,7 +25,7 @@ const FORM_FIELD: &AsciiSet = &UNRESERVED.remove(b'*').add(b'~');
 
 /// Matches each secret plain, JSON-escaped, percent-encoded, in hex and in base64, in either case.
 #[derive(Clone, Default)]
-pub struct Mask(Option<AhoCorasick>);
+pub struct Mask(Vec<AhoCorasick>);
 
 impl Mask {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Secret>) -> Self {
@@ -33,32 +36,44 @@ impl Mask {
         }
         let forms: BTreeSet<_> = values.iter().flat_map(|value| forms(value)).collect();
         if forms.is_empty() {
-            return Self(None);
+            return Self::default();
         }
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostLongest).ascii_case_insensitive(true);
         // The default, a DFA, takes quadratic time to build for a long secret that repeats itself.
         builder.kind(Some(AhoCorasickKind::ContiguousNFA));
-        Self(Some(builder.build(forms).expect("secrets are limited in size and number")))
+        Self(vec![builder.build(forms).expect("secrets are limited in size and number")])
+    }
+
+    /// For `writeOnly` values. A caller chooses them, so only the starts of the first few are looked for.
+    pub fn of_private(values: Vec<String>) -> Self {
+        let values = values.iter().filter(|value| value.len() >= MIN_PRIVATE_BYTES).take(MAX_PRIVATE_VALUES);
+        Self::new(&values.map(|it| Secret::new(&it[..it.floor_char_boundary(MAX_PRIVATE_BYTES)])).collect::<Vec<_>>())
+    }
+
+    pub fn and(mut self, other: &Self) -> Self {
+        self.0.extend_from_slice(&other.0);
+        self
     }
 
     pub fn finds(&self, bytes: &[u8]) -> bool {
-        self.0.as_ref().is_some_and(|forms| forms.is_match(bytes))
+        self.0.iter().any(|forms| forms.is_match(bytes))
     }
 
     /// The longest form. A stream's chunks must overlap by this much for [`Mask::finds`] to miss nothing.
     pub fn longest(&self) -> usize {
-        self.0.as_ref().map_or(0, AhoCorasick::max_pattern_len)
+        self.0.iter().map(AhoCorasick::max_pattern_len).max().unwrap_or(0)
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some(forms) = self.0.as_ref().filter(|forms| forms.is_match(text)) else { return text.into() };
-        let mut masked = String::new();
-        forms.replace_all_with(text, &mut masked, |_, _, masked| {
-            masked.push_str(MASK);
-            true
-        });
-        masked.into()
+        self.0.iter().filter(|forms| forms.is_match(text)).fold(text.into(), |text, forms| {
+            let mut masked = String::new();
+            forms.replace_all_with(&text, &mut masked, |_, _, masked| {
+                masked.push_str(MASK);
+                true
+            });
+            masked.into()
+        })
     }
 
     /// Masks, then shortens, so that a cut cannot leave the start of a secret in view.
@@ -67,7 +82,7 @@ impl Mask {
     }
 
     pub fn json(&self, value: &mut Value) {
-        if self.0.is_none() {
+        if self.0.is_empty() {
             return;
         }
         match value {

@@ -26,7 +26,8 @@ pub trait Operator {
     async fn add_instance(plugin: String, name: Name) -> Result<()>;
     async fn remove_instance(instance: String) -> Result<()>;
     /// Passes a request to a capability's provider, in the scope of an instance that may be disabled.
-    async fn manage(instance: String, capability: Capability, request: Json) -> Result<Json>;
+    /// `change` is its name in the audit log.
+    async fn manage(change: String, instance: String, capability: Capability, request: Json) -> Result<Json>;
 
     /// An instance's settings, as an object, with defaults filled in.
     async fn config(instance: String) -> Result<Json>;

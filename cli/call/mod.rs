@@ -138,7 +138,11 @@ pub async fn command_line(
     }
     let args = invocation.inputs.payload(target, Json::of(&arguments)).await?;
     drop(arguments);
-    printer.reply(invocation.send(args).await?)
+    let reply = invocation.send(args).await?;
+    if options.call.dry_run && target.command.write && !options.json {
+        output::notice("This was a dry run: nothing was changed.");
+    }
+    printer.reply(reply)
 }
 
 /// A command line that is ready to be sent, once or for each page.

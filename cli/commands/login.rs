@@ -75,7 +75,7 @@ pub async fn login(Login { plugin, no_browser, port }: Login, json: bool) -> Res
 pub async fn logout(Logout { plugin }: Logout) -> Result<()> {
     let provider = Provider::of(plugin).await?;
     provider.take(LoginStep::Logout).await?;
-    output::notice(format_args!("{} is logged out: its tokens are deleted", provider.instance));
+    output::notice(format_args!("{} is logged out: no tokens are kept for it", provider.instance));
     Ok(())
 }
 
@@ -95,7 +95,10 @@ impl Provider {
 
     async fn take(&self, step: LoginStep) -> Result<LoginAnswer> {
         let operator = self.daemon.operator();
-        ask(operator.manage(context(), self.instance.clone(), self.capability, Json::of(&step))).await?.parse()
+        let change = if matches!(step, LoginStep::Logout) { "logout" } else { "login" };
+        ask(operator.manage(context(), change.into(), self.instance.clone(), self.capability, Json::of(&step)))
+            .await?
+            .parse()
     }
 }
 

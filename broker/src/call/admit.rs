@@ -8,6 +8,7 @@ use switchboard_caps::{
     audit::Record,
     control::{Call, Reply},
     limits::MAX_NAME_BYTES,
+    mask::Mask,
     text::clip,
 };
 use switchboard_manifests::{Command, Digest};
@@ -32,8 +33,16 @@ pub enum Admission {
 pub struct Permit {
     pub instance: Arc<Instance>,
     pub grant: Grant,
+    /// For the call's `writeOnly` arguments and settings.
+    pub private: Mask,
     pub approved: bool,
     pub claim: Option<Claim>,
+}
+
+struct Described {
+    /// Only for a write with an idempotency key.
+    fingerprint: Option<Digest>,
+    private: Mask,
 }
 
 impl Kernel {
@@ -42,7 +51,7 @@ impl Kernel {
         self.audit.check()?;
         record.plugin = Some(clip(&call.instance, MAX_NAME_BYTES).into_owned());
         let instance = self.plugins.find(&call.instance)?;
-        let fingerprint = self.describe(&instance, call, record).await?;
+        let described = self.describe(&instance, call, record).await?;
         let (id, name) = (&instance.id, call.command.as_str());
 
         let policies = self.policies()?;
@@ -53,10 +62,10 @@ impl Kernel {
         if let Verdict::Refuse(_, refusal) = verdict {
             return Err(refusal);
         }
-        let key = call.options.idempotency_key.as_ref().zip(fingerprint?);
+        let Described { fingerprint, private } = described?;
         instance.check_config()?;
 
-        let claim = match key {
+        let claim = match call.options.idempotency_key.as_ref().zip(fingerprint) {
             None => None,
             Some((key, fingerprint)) => match self.idempotency.claim(id, &origin.caller, key, fingerprint).await? {
                 Ok(claim) => Some(claim),
@@ -74,12 +83,11 @@ impl Kernel {
         counted.inspect_err(|_| record.rule = Some("policy limit".into()))?;
         claim.as_ref().map(|claim| claim.start(&self.settings())).transpose()?;
         let grant = Grant::new(&policy, record.write);
-        Ok(Admission::Run(Permit { instance, grant, approved: approval.is_some(), claim }))
+        Ok(Admission::Run(Permit { instance, grant, private, approved: approval.is_some(), claim }))
     }
 
     /// Puts what was asked in the record. The inner error is about the arguments, which a refusal comes before.
-    /// A write with an idempotency key gets its fingerprint.
-    async fn describe(&self, instance: &Instance, call: &Call, record: &mut Record) -> Result<Result<Option<Digest>>> {
+    async fn describe(&self, instance: &Instance, call: &Call, record: &mut Record) -> Result<Result<Described>> {
         let id = &instance.id;
         (record.plugin, record.instance) = (Some(id.plugin().to_string()), Some(id.name().to_owned()));
         record.digest = Some(instance.digest.to_string());
@@ -95,8 +103,9 @@ impl Kernel {
         let is_keyed = call.options.idempotency_key.is_some() && command.write && !call.options.dry_run;
         Ok(self.check_arguments(command, &call.args).map_err(|error| mask.error(error)).map(|mut args| {
             let fingerprint = is_keyed.then(|| fingerprint(call, &mut args));
-            record.args = can_mask.then(|| summary::arguments(command, args, &mask));
-            fingerprint
+            let private = Mask::of_private(command.input.mask_write_only(&mut args)).and(&instance.private);
+            record.args = can_mask.then(|| summary::capped(&args, &mask.clone().and(&private)));
+            Described { fingerprint, private }
         }))
     }
 

@@ -41,6 +41,8 @@ pub enum Purpose {
         dry_run: bool,
         approved: bool,
         prefers_text: bool,
+        /// For its `writeOnly` arguments and settings.
+        private: Mask,
     },
     /// A provider works for the operator, in an instance that may be disabled.
     Management,
@@ -110,7 +112,10 @@ impl LiveCall {
     }
 
     pub fn mask(&self) -> Mask {
-        self.kernel.secrets.mask(&self.instance.id)
+        self.kernel.secrets.mask(&self.instance.id).and(match &self.purpose {
+            Purpose::Command { private, .. } => private,
+            Purpose::Management => &self.instance.private,
+        })
     }
 
     pub fn capabilities(&self) -> Vec<Capability> {

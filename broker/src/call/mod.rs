@@ -95,7 +95,7 @@ impl Kernel {
 
     async fn run(
         self: &Arc<Self>,
-        Permit { instance, grant, approved, claim }: Permit,
+        Permit { instance, grant, private, approved, claim }: Permit,
         origin: Origin,
         Call { command: name, args, options, .. }: Call,
         record: Record,
@@ -105,7 +105,8 @@ impl Kernel {
         let command = &manifest.commands[&name];
         let (time, out_of_time) = time_limit(&settings.call_timeout, command.timeout, options.timeout);
         let (dry_run, prefers_text) = (options.dry_run, options.prefers_text);
-        let purpose = Purpose::Command { name: name.clone(), write: command.write, dry_run, approved, prefers_text };
+        let purpose =
+            Purpose::Command { name: name.clone(), write: command.write, dry_run, approved, prefers_text, private };
         let live = LiveCall::new(self, instance, origin, purpose, grant, Instant::now() + time, record);
 
         let Ended { result, mut record } = live.supervise(live.run_command(name, args), cancelled, out_of_time).await;
@@ -120,7 +121,12 @@ impl Kernel {
     }
 
     async fn refuse(&self, record: Record, refusal: Error) -> Result<Reply> {
-        self.answer(Retention::Routine, conclude(record, Some(&refusal)), Err(refusal)).await
+        let mut record = conclude(record, Some(&refusal));
+        // Before a call runs, only policy has a rate.
+        if refusal.code == Code::RateLimited {
+            record.outcome = Outcome::Denied;
+        }
+        self.answer(Retention::Routine, record, Err(refusal)).await
     }
 
     async fn answer(&self, retention: Retention, record: Record, result: Result<Payload>) -> Result<Reply> {

@@ -11,11 +11,6 @@ const MAX_STRING_BYTES: usize = 1 << 10;
 /// What a value costs besides its text.
 const OVERHEAD_BYTES: usize = 4;
 
-pub fn arguments(command: &Command, mut args: Value, mask: &Mask) -> Value {
-    command.input.mask_write_only(&mut args);
-    capped(&args, mask)
-}
-
 pub fn receipt(command: &Command, result: &Json, mask: &Mask) -> Option<Value> {
     command.receipt.first()?;
     let fields: HashMap<String, &RawValue> = serde_json::from_str(result.as_str()).ok()?;

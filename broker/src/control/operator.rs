@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Instant};
 use serde_json::{Value, json};
 use switchboard_caps::{
     Code, Error, Json, Result, Secret, audit,
+    mask::MASK,
     operator::{Decision, Install, Installation, Kept, Operator, PolicyChange, PolicyChanged, SecretStatus},
     policy::{Policy, Shown},
 };
@@ -82,8 +83,15 @@ impl Operator for Session {
             .await
     }
 
-    async fn manage(self, _: Context, instance: String, capability: Capability, request: Json) -> Result<Json> {
-        let record = self.describe(&format!("manage {capability}"), &instance, Value::Null);
+    async fn manage(
+        self,
+        _: Context,
+        change: String,
+        instance: String,
+        capability: Capability,
+        request: Json,
+    ) -> Result<Json> {
+        let record = self.describe(&change, &instance, Value::Null);
         let Self { kernel, caller, .. } = self;
         let instance = kernel.plugins.find(&instance)?;
         let provider = Arc::clone(kernel.provider(Some(capability))?.1);
@@ -114,8 +122,12 @@ impl Operator for Session {
     async fn set_config(self, _: Context, instance: String, key: String, value: Option<Json>) -> Result<()> {
         let found = self.kernel.plugins.find(&instance)?;
         let value: Option<Value> = value.map(|json| json.parse()).transpose()?;
-        let mut details = json!({ &key: value });
-        found.manifest.config.iter().for_each(|schema| schema.mask_write_only(&mut details));
+        // Under a name that is no setting's, the value may be a password that was meant for somewhere else.
+        let mut details = json!({ &key: MASK });
+        if let Some(schema) = found.manifest.config.as_ref().filter(|it| it.property_names().contains(&key.as_str())) {
+            details = json!({ &key: value });
+            schema.mask_write_only(&mut details);
+        }
         self.kernel.secrets.load(&found.id).await?;
         let record = self.describe(if value.is_some() { "config set" } else { "config unset" }, &instance, details);
         self.change(record, |kernel| async move { kernel.set_config(&*kernel.plugins.find(&instance)?, &key, value) })

@@ -21,6 +21,7 @@ use serde_json::Value;
 use switchboard_caps::{
     Code, Error, Json, Result,
     limits::MAX_NAME_BYTES,
+    mask::Mask,
     operator::{Source, Version},
     text::clip,
     wire,
@@ -57,6 +58,8 @@ pub struct Instance {
     /// With the schema's defaults filled in.
     pub config: Config,
     pub config_json: Json,
+    /// For its `writeOnly` settings.
+    pub private: Mask,
 }
 
 struct Plugin {
@@ -186,7 +189,9 @@ impl Plugin {
         let instances = installed.instances.iter().map(|(id, config)| {
             let mut config = Value::Object(config.clone());
             manifest.config.iter().for_each(|schema| schema.fill_defaults(&mut config));
+            let private = manifest.config.iter().flat_map(|schema| schema.mask_write_only(&mut config.clone()));
             Arc::new(Instance {
+                private: Mask::of_private(private.collect()),
                 id: id.clone(),
                 manifest: Arc::clone(&manifest),
                 digest: version.digest.clone(),

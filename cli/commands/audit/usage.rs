@@ -96,7 +96,7 @@ impl Used {
             _ if matches!(record.code, Some(Code::InvalidArguments | Code::NeedsApproval | Code::UnknownCommand)) => {}
             (Kind::Call, _, Some(command)) => tally(&mut self.commands, command, 1),
             // A read is counted below, as a host call. A credential that the broker attaches is not one.
-            (Kind::Secret, _, Some(verb)) if verb != "read" => {
+            (Kind::Secret, _, Some(verb)) if verb == "use" => {
                 tally(&mut self.capabilities, Capability::Secrets.name(), 1)
             }
             _ => {}

@@ -120,7 +120,15 @@ async fn installed(connection: &Connection, name: &Name) -> Result<(Version, Plu
 
 async fn survey(connection: &Connection, instance: &InstanceId) -> Result<Pins> {
     let request = Json::of(&Manage::Survey);
-    ask(connection.operator().manage(context(), instance.to_string(), Capability::Mcp, request)).await?.parse()
+    ask(connection.operator().manage(
+        context(),
+        "mcp list tools".into(),
+        instance.to_string(),
+        Capability::Mcp,
+        request,
+    ))
+    .await?
+    .parse()
 }
 
 /// The plugin with these pins, and with `path` as its local server's PATH unless it names one.

@@ -86,12 +86,15 @@ impl Schema {
     }
 
     /// Replaces with `"***"` every part of a value that the schema may mark `writeOnly`.
-    pub fn mask_write_only(&self, value: &mut Value) {
+    /// Gives the strings and numbers that it hid.
+    pub fn mask_write_only(&self, value: &mut Value) -> Vec<String> {
+        let mut hidden = Vec::new();
         // Few schemas have the keyword, and this runs for every call.
         let may_have_it = |text: &str| text.contains("writeOnly") || text.contains("\\u00");
         if self.text.as_ref().is_none_or(|text| may_have_it(text.get())) {
-            walk::mask(self.json(), &walk::possible(self.json(), [self.json()]), value);
+            walk::mask(self.json(), &walk::possible(self.json(), [self.json()]), value, &mut hidden);
         }
+        hidden
     }
 
     pub(crate) fn describes_an_object(&self) -> bool {

@@ -60,9 +60,9 @@ pub(crate) fn closure<'a, I: Iterator<Item = &'a Value>>(
 }
 
 /// Where it would take validation to tell which part applies, all of them count: masking too much is safe.
-pub(super) fn mask<'a>(root: &'a Value, parts: &[&'a Value], value: &mut Value) {
+pub(super) fn mask<'a>(root: &'a Value, parts: &[&'a Value], value: &mut Value, hidden: &mut Vec<String>) {
     if parts.iter().any(|part| part["writeOnly"] == true) {
-        *value = MASK.into();
+        take_texts(std::mem::replace(value, MASK.into()), hidden);
         return;
     }
     match value {
@@ -75,14 +75,24 @@ pub(super) fn mask<'a>(root: &'a Value, parts: &[&'a Value], value: &mut Value) 
                     let others = others.filter(move |_| listed.is_none());
                     listed.into_iter().chain(others).chain(named_under(part, &["patternProperties"]))
                 });
-                mask(root, &possible(root, schemas), member);
+                mask(root, &possible(root, schemas), member, hidden);
             }
         }
         Value::Array(items) => {
             let schemas = possible(root, parts.iter().flat_map(|part| under(part, ITEM_KEYWORDS)));
-            items.iter_mut().for_each(|item| mask(root, &schemas, item));
+            items.iter_mut().for_each(|item| mask(root, &schemas, item, hidden));
         }
         _ => {}
+    }
+}
+
+fn take_texts(value: Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Number(number) => texts.push(number.to_string()),
+        Value::Array(items) => items.into_iter().for_each(|item| take_texts(item, texts)),
+        Value::Object(members) => members.into_iter().for_each(|(_, member)| take_texts(member, texts)),
+        Value::Null | Value::Bool(_) => {}
     }
 }
 

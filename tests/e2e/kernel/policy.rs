@@ -147,6 +147,7 @@ fn a_rate_refuses_the_call_after_its_last_and_says_when_to_retry() {
     board.sh("echo say 2").ok();
     let error = board.sh("echo say 3 --json").fails(5, "2/hour").error();
     assert!((3000..=3600).contains(&error["retryAfter"].as_u64().unwrap()), "{error}");
+    assert_eq!(newest(&board, "")["outcome"], "denied");
     board.sh("echo recall key").ok();
     assert_eq!(board.sh("policy explain echo say --json").json()["rule"], "policy limit");
 }

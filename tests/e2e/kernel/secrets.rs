@@ -71,3 +71,18 @@ fn a_damaged_file_is_neither_quoted_nor_overwritten() {
     board.run_with_input(&["secrets", "set", "lab", "key"], "value").fails(3, "damaged");
     assert_eq!(fs::read_to_string(board.home().join("secrets.json")).unwrap(), content);
 }
+
+#[test]
+fn a_write_only_value_is_masked_wherever_the_call_puts_it() {
+    let (board, mut manifest) = (Board::new(), lab_manifest());
+    manifest["config"] = json!({ "type": "object", "properties": { "pin": { "type": "string", "writeOnly": true } } });
+    board.install(manifest, LAB);
+    board.sh("config set lab pin 987654").ok();
+    board.sh(&format!("config set lab pni {CANARY}")).fails(2, "did you mean `pin`");
+
+    let script =
+        format!("await host.storage.get(`{CANARY}/${{host.config.pin}}/plain`); throw new Error(host.config.pin)");
+    board.run(&["lab", "read", &script, "--password", CANARY]).fails(1, "***");
+    assert_eq!(newest(&board, "")["steps"][0]["target"], "***/***/plain");
+    assert!(!board.sh("audit export").ok().contains("987654\""));
+}

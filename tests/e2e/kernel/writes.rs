@@ -20,6 +20,7 @@ fn a_dry_run_sees_its_own_changes_and_leaves_none() {
         return [await host.storage.get('new'), await host.storage.list('')]";
     assert_eq!(board.run(&["lab", "write", script, "--dry-run"]).json(), json!([2, ["new"]]));
     assert_eq!(newest(&board, "")["dryRun"], true);
+    assert!(board.sh("echo announce hi --dry-run").stderr.contains("nothing was changed"));
 
     let look = "return [await host.storage.list(''), await host.timers.cancel('t'), await host.timers.cancel('kept')]";
     assert_eq!(write(&board, look).json(), json!([["old"], false, true]));

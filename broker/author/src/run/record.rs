@@ -82,8 +82,8 @@ impl Recorder {
         let is_login = |it: &&Exchange| matches!(it, Exchange::Http { url, .. } if Some(url) == token_url.as_ref());
 
         let (mut config, mut args) = (Value::Object(config), Content::of(&call.args)?);
-        manifest.config.iter().for_each(|schema| schema.mask_write_only(&mut config));
-        manifest.commands.get(&call.command).inspect(|command| command.input.mask_write_only(&mut args.value));
+        manifest.config.iter().for_each(|schema| drop(schema.mask_write_only(&mut config)));
+        manifest.commands.get(&call.command).inspect(|command| drop(command.input.mask_write_only(&mut args.value)));
         for (file, given) in args.files.iter_mut().zip(&call.args.files) {
             file.body = body(&given.bytes, &mask);
         }
