@@ -67,16 +67,20 @@ async fn list_plugins() -> Result<Vec<PluginSummary>> {
     ask(Connection::open().await?.caller().plugins(context())).await
 }
 
-/// Lists the commands whose name or description has all of `words`.
-pub async fn plugin(connection: &Connection, instance: &str, words: &[String]) -> Result<String> {
+/// Lists the commands whose name or description has all of `words`. Only `plugin run` gives a `prefix`.
+pub async fn plugin(connection: &Connection, instance: &str, words: &[String], prefix: Option<&str>) -> Result<String> {
     let PluginDetail { summary, matching, commands } =
         ask(connection.caller().plugin(context(), instance.into(), words.into(), MAX_COMMANDS)).await?;
     let PluginSummary { instance, version, description, enabled, .. } = summary;
     let mut help = vec![harmless_text(&format!("{instance} {version}: {}", description.trim())).into_owned()];
     if !enabled {
-        help.push(format!("It is disabled. An operator can run: switchboard enable {instance}"));
+        help.push(match prefix {
+            Some(_) => "It runs only with --enable.".into(),
+            None => format!("It is disabled. An operator can run: switchboard enable {instance}"),
+        });
     }
-    help.push(format!("\nUsage: switchboard {instance} <command> [positional…] [--flag value…]\n\nCommands:"));
+    let prefix = prefix.map_or_else(|| format!("switchboard {instance}"), String::from);
+    help.push(format!("\nUsage: {prefix} <command> [positional…] [--flag value…]\n\nCommands:"));
     let shown = commands.len();
     for command in commands {
         help.push(signature::entry("  ", &Target::of(command)?));
@@ -85,11 +89,9 @@ pub async fn plugin(connection: &Connection, instance: &str, words: &[String]) -
         help.push(if words.is_empty() { "  None." } else { "  None has all of those words." }.into());
     }
     if shown < matching as usize {
-        help.push(format!(
-            "\nThese are {shown} of {matching}. To narrow the list: switchboard {instance} --help <words>"
-        ));
+        help.push(format!("\nThese are {shown} of {matching}. To narrow the list: {prefix} --help <words>"));
     }
-    help.push(format!("\nFor a command's flags: switchboard {instance} <command> --help"));
+    help.push(format!("\nFor a command's flags: {prefix} <command> --help"));
     Ok(help.join("\n"))
 }
 
@@ -118,11 +120,11 @@ pub fn command_as_json(target: &Target) -> Value {
 }
 
 pub fn usage(target: &Target) -> String {
-    format!("switchboard {} {}", target.instance, signature(target))
+    format!("{} {}", target.prefix, signature(target))
 }
 
 pub fn command(target: &Target, flags: &Flags) -> String {
-    let Target { instance, name, command, .. } = target;
+    let Target { prefix, name, command, .. } = target;
     let mut help = vec![command.description.trim().into(), format!("Usage: {}", usage(target))];
     let marks = signature::marks(target);
     help.push(format!("Marked: {}", if marks.is_empty() { "read" } else { &marks }));
@@ -141,7 +143,7 @@ pub fn command(target: &Target, flags: &Flags) -> String {
     }
 
     if !command.examples.is_empty() {
-        let examples = command.examples.iter().map(|words| format!("\n  switchboard {instance} {name} {words}"));
+        let examples = command.examples.iter().map(|words| format!("\n  {prefix} {name} {words}"));
         help.push(format!("Examples:{}", examples.collect::<String>()));
     }
     harmless_text(help.join("\n\n").replace("\r\n", "\n").trim_start()).into_owned()

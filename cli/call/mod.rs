@@ -99,7 +99,7 @@ async fn route(mut options: Options, words: &[String]) -> Result<()> {
             if options.help && options.json {
                 help::plugin_as_json(&connection, instance, &words).await
             } else {
-                help::plugin(&connection, instance, &words)
+                help::plugin(&connection, instance, &words, None)
                     .await
                     .and_then(|help| show_help(&options, help, "a command"))
             }
@@ -116,9 +116,10 @@ pub async fn command_line(
     command: &str,
     words: &[String],
 ) -> Result<()> {
-    let target = &Target::find(connection, instance, command).await?;
+    let found = Target::find(connection, instance, command).await?;
+    let target = &Target { prefix: options.prefix.take().unwrap_or(found.prefix), ..found };
     let flags = Flags::of(&target.command);
-    let see_help = format!("`switchboard {instance} {command} --help` lists its flags");
+    let see_help = format!("`{} {command} --help` lists its flags", target.prefix);
     let given = flags.parse(&mut options, words, &see_help)?;
     if options.help {
         match options.json {

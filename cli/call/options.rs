@@ -15,6 +15,8 @@ pub struct Options {
     pub max_chars: Option<usize>,
     pub output: Option<PathBuf>,
     pub call: CallOptions,
+    /// What is typed before a command's name, for a plugin that is not installed.
+    pub prefix: Option<String>,
 }
 
 pub struct Own {

@@ -13,6 +13,8 @@ use crate::{
 
 pub struct Target {
     pub instance: String,
+    /// What is typed before its name.
+    pub prefix: String,
     pub name: String,
     pub standing: Standing,
     pub command: Command,
@@ -31,7 +33,15 @@ impl Target {
     pub fn of(detail: CommandDetail) -> Result<Self> {
         let CommandDetail { instance, name, standing, definition } = detail;
         let may_take_files = definition.as_str().contains(r#""binary""#);
-        Ok(Self { instance: instance.to_string(), name, standing, command: definition.parse()?, may_take_files })
+        let prefix = format!("switchboard {instance}");
+        Ok(Self {
+            instance: instance.to_string(),
+            prefix,
+            name,
+            standing,
+            command: definition.parse()?,
+            may_take_files,
+        })
     }
 
     pub async fn call(&self, connection: &Connection, args: Payload, options: CallOptions) -> Result<Reply> {

@@ -34,6 +34,6 @@ test("a read-only policy stops the writes, and a timer that was set before it", 
   t.policy({ readOnly: true });
   await t.fails("remember", { key: "colour", value: "teal" }, "denied");
   await t.call("say", { text: "still here" });
-  await t.clock.advance("5m");
+  await t.clock.advance("5m", { fails: "denied" });
   expect((await t.audit()).at(-1)).toMatchObject({ command: "announce", outcome: "denied" });
 });

@@ -15,6 +15,7 @@ fn each_agent_gets_the_skill_where_it_looks_and_no_other_file() {
         assert!(board.run(&["agent", "setup", agent]).ok().contains("SWITCHBOARD_CALLER"));
         let skill = fs::read_to_string(board.path(folder).join("skills/switchboard/SKILL.md")).unwrap();
         assert!(skill.starts_with("---\nname: switchboard\ndescription: "));
+        assert!(!["mail", "calendar"].iter().any(|service| skill.contains(service)), "no bundled plugin serves it");
         assert_eq!(fs::read_dir(board.path(folder)).unwrap().count(), 1);
     }
     board.sh("agent setup clod").fails(2, "claude");

@@ -13,6 +13,27 @@ import { Mismatch, errorAt, fromContent, toContent, toFailure } from "./values.j
 /** A mistyped command is the test's slip, and not the failure that it wanted. */
 const ANY_FAILURE = { code: /^(?!unknown_command$)/ };
 
+/**
+ * Only a test that names this code is there to show that a right is missing.
+ * @param {any} expected
+ */
+function namesUndeclared(expected) {
+  return (expected?.code ?? expected) === "undeclared";
+}
+
+/**
+ * @param {string} command
+ * @param {{ message: string }} error
+ * @param {string | object} expected Its code, or some of its fields.
+ * @param {Error} place
+ */
+function checkFailure(command, error, expected, place) {
+  const sides = difference(error, typeof expected === "string" ? { code: expected } : expected, "part");
+  if (!sides) return;
+  const mismatch = new Mismatch(`\`${command}\` failed in another way: ${error.message}`);
+  throw Object.assign(mismatch, { sides, stack: place.stack });
+}
+
 /** @implements {Test} */
 export class Context {
   /** @type {HttpRequest[]} */
@@ -69,13 +90,10 @@ export class Context {
 
   /** @type {Test["fails"]} */
   fails(command, args, expected, options) {
-    return this.#call(command, args, options, ({ result, error }, place) => {
+    return this.#call(command, args, { ...options, expected }, ({ result, error }, place) => {
       if (result) throw errorAt(place, `\`${command}\` was to fail, but gave ${JSON.stringify(result.value)}`);
-      const wanted = typeof expected === "string" ? { code: expected } : (expected ?? ANY_FAILURE);
-      const sides = difference(error, wanted, "part");
-      if (!sides) return error;
-      const mismatch = new Mismatch(`\`${command}\` failed in another way: ${error.message}`);
-      throw Object.assign(mismatch, { sides, stack: place.stack });
+      checkFailure(command, error, expected ?? ANY_FAILURE, place);
+      return error;
     });
   }
 
@@ -126,18 +144,29 @@ export class Context {
   clock = {
     now: () => this.#ask("now").then((time) => new Date(time)),
     set: (time) => this.#prepare("setClock", { time }),
-    advance: (delay) => this.#ask("advance", { delay: typeof delay === "number" ? `${delay}ms` : delay }),
+    advance: async (delay, { fails } = {}) => {
+      const place = new Error();
+      const time = typeof delay === "number" ? `${delay}ms` : delay;
+      const errors = await this.#ask("advance", { delay: time, expectsUndeclared: namesUndeclared(fails) }, place);
+      if (fails && errors.length === 0) throw errorAt(place, "a timer's command was to fail, but none did");
+      for (const error of errors) {
+        const { command, code, message } = error;
+        if (!fails) throw errorAt(place, `a timer ran \`${command}\`, which failed with ${code}: ${message}`);
+        checkFailure(command, error, fails, place);
+      }
+    },
   };
 
   /**
    * @param {string} command
    * @param {object | undefined} args
-   * @param {CallOptions | undefined} options
+   * @param {(CallOptions & { expected?: unknown }) | undefined} options
    * @param {(outcome: any, place: Error) => any} conclude
    */
-  async #call(command, args, { dryRun = false, idempotencyKey } = {}, conclude) {
+  async #call(command, args, { dryRun = false, idempotencyKey, expected } = {}, conclude) {
     const place = new Error();
-    const order = toContent(args ?? {}).then((args) => ({ command, args, dryRun, idempotencyKey }));
+    const details = { command, dryRun, idempotencyKey, expectsUndeclared: namesUndeclared(expected) };
+    const order = toContent(args ?? {}).then((args) => ({ ...details, args }));
     return conclude(await this.#ask("call", order, place), place);
   }
 

@@ -49,6 +49,7 @@ function show(value, indent = "") {
       .split(/(?<=\n)/)
       .map((line) => JSON.stringify(line))
       .join(` +\n${indent}  `);
+  if (Object.is(value, -0)) return "-0";
   if (typeof value === "bigint") return `${value}n`;
   if (Object(value) !== value || kind === "RegExp") return String(value);
   if (Array.isArray(value)) return block("[", Array.from(value, inner), "]");
@@ -97,14 +98,35 @@ export function difference(actual, expected, extent) {
 /** @type {(actual: any, item: unknown) => boolean} */
 function contains(actual, item) {
   if (typeof actual === "string" && typeof item === "string") return actual.includes(item);
-  if (!Array.isArray(actual)) throw new TypeError("toContain looks for a text in a text, or for an item in a list");
-  return actual.some((candidate) => !difference(candidate, item, "whole"));
+  if (Object(item) === item && !listOf(actual).includes(item))
+    throw new TypeError("toContain looks for the very same object: use toContainEqual");
+  return listOf(actual).includes(item);
+}
+
+/** @param {unknown} value */
+function listOf(value) {
+  if (!Array.isArray(value)) throw new TypeError(`an item is looked for in a list, not in ${show(value)}`);
+  return value;
+}
+
+/** @param {unknown} value */
+function numeric(value) {
+  if (typeof value === "number" || typeof value === "bigint") return value;
+  throw new TypeError(`a number is needed, not ${show(value)}`);
+}
+
+/** @param {any} value */
+function objectOf(value) {
+  if (typeof value !== "object" || value === null) throw new TypeError(`an object is needed, not ${show(value)}`);
+  return value;
 }
 
 /** @type {(actual: unknown, pattern: string | RegExp) => boolean} */
 function matches(actual, pattern) {
   if (typeof actual !== "string") throw new TypeError(`toMatch needs a text, not ${show(actual)}`);
-  return typeof pattern === "string" ? actual.includes(pattern) : actual.search(pattern) >= 0;
+  if (typeof pattern === "string") return actual.includes(pattern);
+  if (!(pattern instanceof RegExp)) throw new TypeError("toMatch takes a text or a regular expression");
+  return actual.search(pattern) >= 0;
 }
 
 /**
@@ -114,12 +136,13 @@ function matches(actual, pattern) {
 const MATCHERS = {
   toBe: (actual, expected) => Object.is(actual, expected) || (difference(actual, expected, "whole") ?? false),
   toEqual: (actual, expected) => difference(actual, expected, "whole") ?? true,
-  toMatchObject: (actual, expected) => difference(actual, expected, "part") ?? true,
+  toMatchObject: (actual, expected) => difference(objectOf(actual), objectOf(expected), "part") ?? true,
   toContain: contains,
+  toContainEqual: (actual, item) => listOf(actual).some((candidate) => !difference(candidate, item, "whole")),
   toMatch: matches,
-  toHaveLength: (actual, length) => actual.length === length,
-  toBeGreaterThan: (actual, bound) => actual > bound,
-  toBeLessThan: (actual, bound) => actual < bound,
+  toHaveLength: (actual, length) => numeric(actual?.length) === numeric(length),
+  toBeGreaterThan: (actual, bound) => numeric(actual) > numeric(bound),
+  toBeLessThan: (actual, bound) => numeric(actual) < numeric(bound),
   toBeNull: (actual) => actual === null,
   toBeUndefined: (actual) => actual === undefined,
   toBeDefined: (actual) => actual !== undefined,
@@ -135,6 +158,7 @@ function matchersFor(actual, negation) {
   const matcher =
     (name) =>
     (...expected) => {
+      if (expected.length >= MATCHERS[name].length) throw new TypeError(`${name} was given too many arguments`);
       const verdict = MATCHERS[name](actual, expected[0]);
       if ((verdict === true) === (negation === "")) return;
       if (typeof verdict === "object") throw Object.assign(new Mismatch(`${name} does not hold`), { sides: verdict });
@@ -163,7 +187,17 @@ function strictly(matchers) {
 }
 
 /** @param {Function} type */
-expect.any = (type) => new Pattern(`any ${type.name}`, (value) => value != null && Object(value) instanceof type);
+expect.any = (type) =>
+  new Pattern(`any ${type.name}`, (value) => {
+    if (value == null) return false;
+    return type === Object ? typeof value === "object" : Object(value) instanceof type;
+  });
 
 /** @param {object} part */
-expect.objectContaining = (part) => new Pattern(`containing ${show(part)}`, (it) => !difference(it, part, "part"));
+expect.objectContaining = (part) => {
+  const fields = Object.entries(objectOf(part));
+  return new Pattern(
+    `containing ${show(part)}`,
+    (it) => Object(it) === it && fields.every(([key, field]) => key in it && !difference(it[key], field, "whole")),
+  );
+};

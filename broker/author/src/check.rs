@@ -79,10 +79,11 @@ pub async fn run(folder: &Folder) -> Result<Checked> {
         // A failed test may have stopped short of what it would have used.
         _ => {}
     }
-    if types::are_behind(folder) {
-        let stale = format!("{} is behind the manifest: run `switchboard plugin types`", types::COMMANDS);
-        findings.push(Finding::warning(stale));
-    }
+    let stale = match types::are_behind(folder) {
+        Ok(is_behind) => is_behind.then(|| format!("{} is behind the manifest: run", types::COMMANDS)),
+        Err(error) => Some(format!("{}: remove it, and run", error.message)),
+    };
+    findings.extend(stale.map(|it| Finding::warning(format!("{it} `switchboard plugin types`"))));
     findings.sort_by_key(|finding| finding.severity);
     Ok(Checked { findings, tests })
 }

@@ -1,7 +1,7 @@
 //! A plugin's folder, as its author keeps it.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -13,7 +13,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::positions::SourceMap;
 
-const TEST_SUFFIX: &str = ".test.js";
+/// Other test runners would take a file with one of these marks and extensions for a test.
+const TEST_MARKS: [&str; 2] = ["test", "spec"];
+const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 
 /// It was read as `install` would read it.
 #[derive(Clone)]
@@ -69,9 +71,11 @@ impl Folder {
         map.as_ref().map_or_else(|| text.to_owned(), |map| map.locate(text))
     }
 
-    /// Each `*.test.js`, by its path inside the folder.
+    /// Each file that is named like a test, by its path inside the folder.
     pub(crate) fn test_files(&self) -> Vec<PathBuf> {
-        let tests = Self::files(&self.path).filter(|path| path.to_string_lossy().ends_with(TEST_SUFFIX));
+        let ends = |path: &Path, ends: &[&str]| path.extension().is_some_and(|end| ends.iter().any(|it| end == *it));
+        let is_test = |path: &PathBuf| ends(path, &SCRIPT_EXTENSIONS) && ends(&path.with_extension(""), &TEST_MARKS);
+        let tests = Self::files(&self.path).filter(is_test);
         tests.filter_map(|path| Some(path.strip_prefix(&self.path).ok()?.to_owned())).collect()
     }
 
@@ -84,12 +88,6 @@ impl Folder {
         let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_own).flatten();
         entries.filter(|entry| !entry.file_type().is_dir()).map(DirEntry::into_path)
     }
-}
-
-/// Writes one of the author's files, and the folders on the way to it.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let folders = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folders.and_then(|()| fs::write(path, content)).map_err(cannot("write", path))
 }
 
 /// For `map_err`: "cannot `verb` `path`", and why.

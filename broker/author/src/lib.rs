@@ -11,9 +11,11 @@ mod folder;
 mod positions;
 pub mod run;
 mod sandbox;
+mod saving;
 pub mod scaffold;
 mod stage;
 pub mod test;
 pub mod types;
 
-pub use folder::{Folder, write};
+pub use folder::Folder;
+pub use saving::write;

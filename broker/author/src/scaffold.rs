@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use switchboard_caps::{Code, Error, Result};
 use switchboard_manifests::{Manifest, Name};
 
-use crate::{folder::write, types};
+use crate::{saving, types};
 
 /// Texts, by their paths inside a plugin's folder.
 pub type Files = BTreeMap<&'static str, String>;
@@ -70,5 +70,11 @@ pub fn create(dir: &Path, files: &Files) -> Result<()> {
         let error = Error::new(Code::Usage, format!("{} is already there", taken.display()));
         return Err(error.hint("choose a new or empty folder; nothing was written"));
     }
-    files.iter().try_for_each(|(path, text)| write(&dir.join(path), text))
+    write(dir, files)
+}
+
+/// Writes none of the files if a link is in the way of one.
+pub(crate) fn write(dir: &Path, files: &Files) -> Result<()> {
+    files.keys().try_for_each(|path| saving::refuse_links(dir, &dir.join(path)))?;
+    files.iter().try_for_each(|(path, text)| saving::write(dir, &dir.join(path), text))
 }

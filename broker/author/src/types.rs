@@ -1,14 +1,18 @@
 //! The files in a plugin's `types` folder, which editors and `tsc` read. Its argument types come from its manifest.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use heck::ToUpperCamelCase;
 use itertools::Itertools;
 use serde_json::Value;
 use switchboard_caps::{Json, Result};
 use switchboard_manifests::{Manifest, Schema};
+use switchboard_registry_tools::read_at_most;
 
-use crate::{Folder, scaffold::Files};
+use crate::{
+    Folder, saving,
+    scaffold::{self, Files},
+};
 
 pub const COMMANDS: &str = "types/commands.d.ts";
 /// The same for every plugin.
@@ -33,14 +37,18 @@ pub fn write_all(dir: &Path, manifest: &Manifest) -> Result<Vec<&'static str>> {
 }
 
 fn write(dir: &Path, manifest: &Manifest, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<&'static str>> {
-    let wanted = files(manifest).into_iter().filter(|(path, _)| is_wanted(path));
-    wanted.map(|(path, text)| crate::write(&dir.join(path), text).map(|()| path)).collect()
+    let wanted: Files = files(manifest).into_iter().filter(|(path, _)| is_wanted(path)).collect();
+    scaffold::write(dir, &wanted)?;
+    Ok(wanted.into_keys().collect())
 }
 
 /// Whether the folder has argument types, and they are not those of its manifest.
-pub(crate) fn are_behind(folder: &Folder) -> bool {
-    let saved = fs::read_to_string(folder.path().join(COMMANDS));
-    saved.is_ok_and(|saved| saved.trim_start_matches('\u{feff}').lines().ne(commands(folder.manifest()).lines()))
+pub(crate) fn are_behind(folder: &Folder) -> Result<bool> {
+    let (path, fresh) = (folder.path().join(COMMANDS), commands(folder.manifest()));
+    saving::refuse_links(folder.path(), &path)?;
+    // With room for a byte order mark and CRLF.
+    let Some(saved) = read_at_most(&path, 2 * fresh.len() as u64)? else { return Ok(false) };
+    Ok(String::from_utf8_lossy(&saved).trim_start_matches('\u{feff}').lines().ne(fresh.lines()))
 }
 
 fn commands(manifest: &Manifest) -> String {

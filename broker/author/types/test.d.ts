@@ -64,8 +64,8 @@ declare module "switchboard/test" {
   export interface Clock {
     now(): Promise<Date>;
     set(time: string | Date): Promise<void>;
-    /** Runs each timer that comes due on the way. */
-    advance(delay: Delay): Promise<void>;
+    /** Runs each timer that comes due on the way. An error fails the test, unless `fails` has its code or fields. */
+    advance(delay: Delay, options?: { fails?: ErrorCode | object }): Promise<void>;
   }
 
   export interface CallOptions {
@@ -159,7 +159,7 @@ declare module "switchboard/test" {
   export const expect: ((actual: unknown) => Matchers & { not: Matchers }) & {
     /** In an expected value: anything of this type, such as `String`. */
     any(type: Function): any;
-    /** In an expected value: an object with at least these fields. */
+    /** In an expected value: an object with at least these fields, each equal as a whole. */
     objectContaining(part: object): any;
   };
 
@@ -169,8 +169,10 @@ declare module "switchboard/test" {
     toEqual(expected: unknown): void;
     /** As `toEqual`, but objects may have more fields, at any depth. */
     toMatchObject(expected: object): void;
-    /** A part of a text, or an item that equals this one. */
+    /** A part of a text, or this very item of a list. */
     toContain(part: unknown): void;
+    /** An item that equals this one. */
+    toContainEqual(item: unknown): void;
     toMatch(pattern: string | RegExp): void;
     toHaveLength(length: number): void;
     toBeGreaterThan(bound: number): void;

@@ -1,9 +1,16 @@
 //! `plugin run`: one command of a plugin that is not installed, called as any other is.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use clap::Parser;
-use switchboard_author::{Folder, run::Run};
+use switchboard_author::{
+    Folder,
+    run::{FixtureFile, Run},
+};
 use switchboard_broker::Trace;
 use switchboard_caps::{
     Code, Error, Result, Secret,
@@ -30,7 +37,7 @@ pub struct Command {
     #[command(flatten)]
     setup: Setup,
     /// The plugin's folder, its command, and that command's arguments and flags
-    #[arg(value_name = "DIR", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "DIR", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     words: Vec<String>,
 }
 
@@ -59,11 +66,24 @@ struct Setup {
 }
 
 const WITH_VALUE: [&str; 4] = ["secret", "access-token", "config", "record"];
+const TOOLS_NEED_INSTALLING: &str = "a server's tools become commands once the plugin is installed and enabled";
 
 pub async fn run(Command { mut setup, words }: Command, json: bool) -> Result<()> {
-    let folder = Folder::read(words[0].as_ref())?;
+    let mut options = Options { json, ..Options::default() };
+    let (leading, words) = words.split_at(folder_position(&words));
+    line::own_flags(&mut options, &setup.take_from(None, leading)?.1)?;
+    let no_folder = || Error::new(Code::Usage, "name the plugin's folder").hint("see `plugin run --help`");
+    let (dir, words) = words.split_first().ok_or_else(no_folder)?;
+    let folder = Folder::read(dir.as_ref())?;
     let manifest = folder.manifest();
-    let (command, words) = setup.take_from(manifest, &words[1..])?;
+    if manifest.entry_file().is_none() && manifest.commands.is_empty() {
+        let (name, dir) = (&manifest.name, quoted(&Path::new(".").join(dir)));
+        return Err(Error::new(Code::Usage, format!("{name} has nothing to run yet: {TOOLS_NEED_INSTALLING}"))
+            .hint(format!("run `switchboard install {dir}`, and then `switchboard enable {name}`")));
+    }
+    let (command, words) = setup.take_from(Some(manifest), words)?;
+    let fixture_file = setup.record.as_ref().map(|path| FixtureFile::at(&folder, path)).transpose()?;
+    options.prefix = Some(prefix(&folder));
     let (providers, trace) = (wiring()?.providers, setup.trace.then(|| Arc::new(trace_step) as Trace));
     let run = match setup.record {
         Some(_) => Run::recording(&folder, providers, trace).await?,
@@ -72,18 +92,19 @@ pub async fn run(Command { mut setup, words }: Command, json: bool) -> Result<()
     let outcome = async {
         setup.apply(manifest, &run).await?;
         let (connection, name) = (Connection::over(run.connect(), run.home().clone()), manifest.name.as_str());
-        let mut options = Options { json, ..Options::default() };
         let called = match &command {
             Some(command) => {
                 let call = call::command_line(&connection, options, name, command, &words);
                 run.following_log(call, |line| output::notice(format_args!("log: {line}"))).await?
             }
             None => {
-                line::own_flags(&mut options, &words)?;
-                call::show_help(&options, call::help::plugin(&connection, name, &[]).await?, "a command")
+                let (flags, words): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.starts_with('-'));
+                line::own_flags(&mut options, &flags)?;
+                let help = call::help::plugin(&connection, name, &words, options.prefix.as_deref()).await?;
+                call::show_help(&options, help, "a command")
             }
         };
-        let reported = setup.report(&run).await;
+        let reported = setup.report(&run, fixture_file.as_ref()).await;
         called.map_err(|error| for_author(&folder, error)).and(reported)
     };
     let outcome = outcome.await;
@@ -93,11 +114,32 @@ pub async fn run(Command { mut setup, words }: Command, json: bool) -> Result<()
     outcome
 }
 
+/// How many words come before the folder. clap stops at the first flag that is the call's.
+fn folder_position(words: &[String]) -> usize {
+    let takes_value = |name| WITH_VALUE.contains(&name) || Own::named(name).is_some_and(|own| own.value.is_some());
+    let mut position = 0;
+    while let Some(flag) = words.get(position).filter(|word| word.starts_with('-')) {
+        position += 1 + usize::from(flag.strip_prefix("--").is_some_and(takes_value));
+    }
+    position.min(words.len())
+}
+
+/// What is typed before a command's name.
+fn prefix(folder: &Folder) -> String {
+    format!("switchboard plugin run {}", quoted(folder.path()))
+}
+
+fn quoted(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).expect("arguments hold no NUL").into_owned()
+}
+
 impl Setup {
-    /// Takes its own flags out of the words after the folder. Gives the command's name, and the other words.
-    fn take_from(&mut self, manifest: &Manifest, words: &[String]) -> Result<(Option<String>, Vec<String>)> {
+    /// Takes its own flags out of the words on one side of the folder. Gives the command's name, and the other words.
+    fn take_from(&mut self, manifest: Option<&Manifest>, words: &[String]) -> Result<(Option<String>, Vec<String>)> {
         let (mut own, mut others, mut command) = (Vec::new(), Vec::new(), None);
         let mut flags: Option<Flags> = None;
+        // The words after `--help` narrow the list of commands.
+        let asks_for_help = |others: &[&String]| others.iter().any(|word| *word == "--help" || *word == "-h");
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let name = word.strip_prefix("--").map(|flag| flag.split_once('=').map_or(flag, |(name, _)| name));
@@ -113,8 +155,8 @@ impl Setup {
                     others.push(word);
                     others.extend((!word.contains('=')).then(|| words.next()).flatten());
                 }
-                None if command.is_none() && !word.starts_with('-') => {
-                    flags = manifest.commands.get(word).map(Flags::of);
+                None if command.is_none() && !word.starts_with('-') && !asks_for_help(&others) => {
+                    flags = manifest.and_then(|it| it.commands.get(word)).map(Flags::of);
                     command = Some(word.clone());
                 }
                 _ => others.push(word),
@@ -155,13 +197,13 @@ impl Setup {
         }
     }
 
-    async fn report(&self, run: &Run) -> Result<()> {
+    async fn report(&self, run: &Run, file: Option<&FixtureFile>) -> Result<()> {
         if self.trace {
             run.audit().await?.iter().for_each(trace_record);
         }
-        if let Some((path, fixture)) = self.record.as_ref().zip(run.fixture().await?) {
-            switchboard_author::write(path, format!("{fixture:#}\n"))?;
-            output::notice(format_args!("Recorded in {}. Read it before you share it.", path.display()));
+        if let Some((file, fixture)) = file.zip(run.fixture().await?) {
+            file.save(&fixture)?;
+            output::notice(format_args!("Recorded in {}. Read it before you share it.", file.path().display()));
         }
         Ok(())
     }
@@ -202,9 +244,13 @@ fn for_author(folder: &Folder, error: Error) -> Error {
             Some(format!("it uses {}, with your own rights; if you trust it, add --enable", listed(capabilities)))
         }
         Code::Undeclared => Some("the plugin's manifest.json must allow it".into()),
+        _ if error.hint.as_ref().is_some_and(|hint| hint.contains("`switchboard update ")) => {
+            Some(format!("`{} --help` lists its commands; {TOOLS_NEED_INSTALLING}", prefix(folder)))
+        }
         _ => {
             let installed = format!("switchboard {} ", folder.manifest().name);
-            error.hint.map(|it| it.replace(&installed, &format!("switchboard plugin run {} ", folder.path().display())))
+            let own = format!("{} ", prefix(folder));
+            error.hint.map(|it| if it.contains(&own) { it } else { it.replace(&installed, &own) })
         }
     };
     Error { message: folder.locate(&error.message), hint, audit: None, ..error }

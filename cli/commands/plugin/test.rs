@@ -70,13 +70,14 @@ async fn run_once(command: &Command, json: bool) -> Result<()> {
     let options = Options { filter: command.filter.clone(), timeout: command.timeout.min(Duration::from_hours(24)) };
     let report = test::run(&folder, &options, |case| if json { output::json(case) } else { print(case) }).await?;
     if let Some(path) = &command.junit {
-        switchboard_author::write(path, report.junit())?;
+        switchboard_author::write(folder.path(), path, report.junit())?;
     }
     let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped].map(|it| report.count(it));
     let summary = format!("{passed} passed, {failed} failed, {skipped} skipped");
     match &command.filter {
         _ if failed > 0 => return Err(Error::new(Code::Failed, summary)),
-        _ if passed + skipped > 0 => output::notice(summary),
+        _ if passed > 0 => output::notice(summary),
+        _ if skipped > 0 => return Err(Error::new(Code::Usage, format!("no test ran: {summary}"))),
         Some(filter) => return Err(Error::new(Code::Usage, format!("no test's file or name holds {filter:?}"))),
         None => {
             let error = Error::new(Code::Usage, format!("{} has no tests", command.dir.display()));

@@ -51,6 +51,16 @@ fn a_refusal_is_an_error_even_when_caught_unless_a_test_is_there_to_show_it() {
     let shown = r#"test("shown", async (t) => { for (const code of attempts) await t.fails("read", { code }, "undeclared"); });"#;
     write_tests(&board, &format!("{attempts}{shown}"));
     check(&board).ok();
+
+    let bare = shown.replace(r#", "undeclared""#, "");
+    write_tests(&board, &format!("{attempts}{shown}{bare}"));
+    check(&board).fails(1, "3 errors");
+    let code = "host.emit('a').catch(() => host.fetch('https://other.example/'))";
+    write_tests(
+        &board,
+        &format!(r#"test("a", (t) => t.fails("read", {{ code: "{code}" }}, {{ code: "undeclared" }}));"#),
+    );
+    assert_shows(&check(&board).fails(1, "1 error").stdout, &["the `emit` capability"]);
 }
 
 #[test]

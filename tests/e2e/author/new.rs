@@ -1,6 +1,6 @@
 //! `plugin new`, `plugin types`, and the files that they give an editor.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use serde_json::{Value, json};
 use switchboard_manifests::{Capability, Schema};
@@ -56,6 +56,39 @@ fn argument_types_follow_the_manifest_even_before_a_build() {
     for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/worker/types")).unwrap().flatten() {
         assert_eq!(read(board.path("typed/types").join(file.file_name())), read(file.path()));
     }
+}
+
+#[test]
+fn nothing_is_written_or_read_through_a_link_and_a_pipe_stops_nothing() {
+    let board = Board::new();
+    board.sh("plugin new x").ok();
+    let (outside, types) = (board.write("outside/commands.d.ts", "mine"), board.path("x/types/commands.d.ts"));
+    fs::remove_file(&types).unwrap();
+    symlink(&outside, &types).unwrap();
+    assert_shows(board.sh("plugin check x").ok(), &["commands.d.ts is a symbolic link: remove it"]);
+    board.sh("plugin types x").fails(2, "is a symbolic link");
+
+    fs::remove_file(&types).unwrap();
+    fs::hard_link(&outside, &types).unwrap();
+    board.sh("plugin types x").ok();
+
+    fs::remove_file(&types).unwrap();
+    nix::unistd::mkfifo(&types, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    assert_shows(board.sh("plugin check x").ok(), &["not a regular file"]);
+    symlink("x", board.path("alias")).unwrap();
+    board.sh("plugin types alias").ok();
+    board.sh("plugin check alias --strict").ok();
+
+    fs::remove_dir_all(board.path("x/types")).unwrap();
+    fs::create_dir_all(board.path("y")).unwrap();
+    fs::create_dir_all(board.path("empty")).unwrap();
+    symlink("../outside", board.path("x/types")).unwrap();
+    symlink("../empty", board.path("y/types")).unwrap();
+    for line in ["types x --all", "new y", "test x --junit x/types/a.xml", "run x list --record x/types/a.json"] {
+        board.sh(&format!("plugin {line}")).fails(2, "types is a symbolic link");
+    }
+    let files = ["outside", "empty", "y"].map(|it| fs::read_dir(board.path(it)).unwrap().count());
+    assert_eq!((read(outside).as_str(), files), ("mine", [1, 0, 1]));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `plugin run`: its set-up, its trace, its errors and its recordings.
 
-use std::fs;
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
@@ -166,4 +166,78 @@ fn a_recording_leaves_out_the_tokens_of_a_login() {
 
     run(&board, &["read", &code, "--access-token", "env:TOKEN"]).ok();
     assert_eq!(server.last().header("authorization").unwrap(), format!("Bearer {CANARY}"));
+}
+
+#[test]
+fn a_recording_holds_no_write_only_value_and_still_replays() {
+    let (board, server) = (Board::new(), Server::http(|seen| ok(format!("{}?{}", seen.path, seen.query))));
+    let input = json!({ "properties": {
+        "word": { "type": "string", "minLength": 8, "writeOnly": true },
+        "pin": { "type": "integer", "minimum": 1000, "writeOnly": true },
+        "key": { "type": "string", "format": "binary", "writeOnly": true },
+        "open": { "type": "string" },
+    } });
+    let manifest = json!({
+        "name": "p",
+        "capabilities": ["fetch"],
+        "network": [server.host()],
+        "config": { "properties": { "account": { "type": "string", "writeOnly": true } } },
+        "commands": { "a": { "write": false, "input": input } },
+    });
+    let source = format!(
+        "export default {{ commands: {{ async a(args, host) {{
+            const query = new URLSearchParams({{ ...args, key: await args.key.text() }});
+            return (await host.fetch(`{}/${{host.config.account}}?${{query}}`)).text();
+        }} }} }}",
+        server.url("")
+    );
+    board.write_plugin(manifest, &source);
+    board.write("key.txt", "private file");
+    let flags = "--word 'private word&' --pin 73914682 --key key.txt --open shown --config account=private-account";
+    board.sh(&format!("plugin run {FOLDER} a {flags} --record {FOLDER}/a.json")).ok();
+    let fixture = fs::read_to_string(board.path("plugins/p/a.json")).unwrap();
+    assert!(!fixture.contains("private") && !fixture.contains("73914682") && fixture.contains("=shown"), "{fixture}");
+    test(&board, r#"import a from "./a.json"; test("a", async (t) => expect(await t.replay(a)).toBe(a.result));"#).ok();
+}
+
+#[test]
+fn a_recording_is_private_and_replaces_only_a_fixture() {
+    let board = Board::new();
+    write_probe(&board, json!({}));
+    let refused = run(&board, &["read", "console.log('it ran')", "--record", "plugins/p/manifest.json"]);
+    assert!(!refused.fails(2, "is not a fixture").stderr.contains("it ran"));
+    let path = board.path("a.json");
+    for code in ["1", "2"] {
+        run(&board, &["read", code, "--record", "a.json"]).ok();
+        assert_shows(&fs::read_to_string(&path).unwrap(), &[&format!(r#""result": {code}"#)]);
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+    }
+}
+
+#[test]
+fn a_calls_flags_may_come_before_the_folder() {
+    let board = Board::new();
+    write_probe(&board, json!({}));
+    assert_eq!(board.sh("plugin run --dry-run --timeout 50s --record a.json plugins/p write 1").json(), 1);
+    assert_shows(&fs::read_to_string(board.path("a.json")).unwrap(), &[r#""dryRun": true"#]);
+    board.sh("plugin run --dry-rn plugins/p read 1").fails(2, "--dry-run");
+    board.sh("plugin run --dry-run").fails(2, "name the plugin's folder");
+}
+
+#[test]
+fn help_and_hints_name_only_what_works_without_an_install() {
+    let board = Board::new();
+    let server = json!({ "command": ["no-such-program"] });
+    write_probe(&board, json!({ "capabilities": ["mcp"], "mcp": server, "main": "dist/plugin.js" }));
+    for words in [&["--help"][..], &["--help", "read"], &["read", "--help"]] {
+        let help = run(&board, words);
+        assert_shows(help.ok(), &["Usage: switchboard plugin run plugins/p "]);
+        assert!(!help.stdout.contains("switchboard p ") && !help.stdout.contains("switchboard enable"), "{help:?}");
+    }
+    assert!(!run(&board, &["tool"]).fails(2, "installed and enabled").stderr.contains("update"));
+
+    let manifest = json!({ "name": "s", "version": "1.0.0", "capabilities": ["mcp"], "mcp": server });
+    board.write("s/manifest.json", manifest.to_string());
+    board.sh("plugin run s tool --enable").fails(2, "installed and enabled").fails(2, "switchboard install ./s");
 }

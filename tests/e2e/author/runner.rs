@@ -56,7 +56,10 @@ fn each_matcher_holds_where_it_should_and_nowhere_else() {
           ["toMatchObject", { a: [{ b: 1, c: 2 }] }, { a: [{ b: 1 }] }, { a: [] }],
           ["toMatchObject", { a: 1 }, { b: undefined }, { a: undefined }],
           ["toMatchObject", { a: [1] }, { a: [1] }, { a: { 0: 2 } }],
-          ["toContain", "abc", "b", "d"], ["toContain", [{ a: 1 }], { a: 1 }, { a: 2 }],
+          ["toContain", "abc", "b", "d"], ["toContain", [1], 1, "1"], ["toContainEqual", [{ a: 1 }], { a: 1 }, { a: 2 }],
+          ["toEqual", "a", expect.any(String), expect.any(Object)], ["toEqual", 1, expect.any(Number), expect.any(Object)],
+          ["toEqual", {}, expect.any(Object), expect.any(Array)], ["toEqual", 0, 0, -0],
+          ["toEqual", { a: { b: 1, c: 2 } }, expect.objectContaining({ a: { b: 1, c: 2 } }), expect.objectContaining({ a: { b: 1 } })],
           ["toMatch", "abc", /b/g, /d/], ["toHaveLength", [1], 1, 2],
           ["toBeGreaterThan", 2, 1, 2], ["toBeLessThan", 2, 3, 2],
         ];
@@ -72,6 +75,13 @@ fn each_matcher_holds_where_it_should_and_nowhere_else() {
           for (const [name, right, wrong] of [["toBeNull", null, undefined], ["toBeUndefined", undefined, null], ["toBeDefined", null, undefined], ["toBeTruthy", 1, 0]]) {
             expect(right)[name]();
             throws(() => expect(wrong)[name]());
+          }
+          for (const [name, actual, expected] of [
+            ["toBeLessThan", null, 5], ["toBeGreaterThan", undefined, 5], ["toBeGreaterThan", 6, "5"], ["toHaveLength", 5, 1],
+            ["toMatch", "a", undefined], ["toMatchObject", null, {}], ["toContain", [{}], {}], ["toBeTruthy", 1, 2],
+          ]) {
+            throws(() => expect(actual)[name](expected));
+            throws(() => expect(actual).not[name](expected));
           }
           throws(() => expect(Promise.resolve()).toBeDefined());
           throws(() => expect(new Blob(["a"])).toEqual(new Blob(["b"])));
@@ -136,28 +146,32 @@ fn each_test_starts_afresh_and_a_stuck_one_stops_no_other() {
 }
 
 #[test]
-fn tests_import_code_from_beside_the_plugin_and_data_from_inside_it() {
+fn tests_import_only_from_the_plugin_and_from_helpers_beside_it() {
     let board = board();
-    board.write("plugins/shared.js", "export const one = 1;\nexport default function two() { return 2; }\nexport function fail() {\n  throw new Error('here');\n}");
+    board.write("plugins/a.test-helper.js", "export const one = 1;\nexport default function two() { return 2; }\nexport function fail() {\n  throw new Error('here');\n}");
     board.write(&format!("{FOLDER}/data/three.json"), "\u{feff}{ \"__proto__\": 3 }\r\n");
     let run = test(
         &board,
-        r#"import two, { one as first, fail } from "../shared.js";
-        import * as all from "./../shared.js";
+        r#"import two, { one as first, fail } from "../a.test-helper.js";
+        import * as all from "./../a.test-helper.js";
         import three from "./data/three.json" with { type: "json" };
         test("sums", () => expect([first, two(), ...Object.values(three), all.one]).toEqual([1, 2, 3, 1]));
         test("fails", fail);"#,
     );
     run.fails(1, "1 passed, 1 failed");
-    assert_shows(&run.stdout, &["../shared.js:4:"]);
+    assert_shows(&run.stdout, &["../a.test-helper.js:4:"]);
 
-    board.write("far.js", "export default 1;");
+    for file in ["far.test-helper.js", "plugins/near.js", "plugins/other/deep.test-helper.js"] {
+        board.write(file, "export default 1;");
+    }
     let private = board.write("plugins/private.json", "1");
     std::os::unix::fs::symlink(private, board.path("plugins/p/link.js")).unwrap();
     for (source, message) in [
         (r#"import a from "../private.json";"#, "outside the plugin's folder"),
         (r#"import "./link.js";"#, "outside the plugin's folder"),
-        (r#"import "../../far.js";"#, "outside the plugin's folder"),
+        (r#"import "../../far.test-helper.js";"#, "outside the plugin's folder"),
+        (r#"import "../near.js";"#, "outside the plugin's folder"),
+        (r#"import "../other/deep.test-helper.js";"#, "outside the plugin's folder"),
         (r#"import fs from "node:fs";"#, "plugin.test.js:2:1: cannot import \"node:fs\""),
         (r#"import "./missing.js";"#, "there is no file missing.js"),
         (r#"import "./plugin.test.js";"#, "in a circle"),
@@ -193,6 +207,42 @@ fn tests_can_be_filtered_skipped_and_reported() {
         &[r#"name="p" tests="3" failures="1" skipped="1""#, "&lt;b&gt; &amp; &quot;", "]]&gt;", "<skipped/>"],
     );
     assert!(!(xml + &run.stdout).contains(['\x1b', '\0']));
+}
+
+#[test]
+fn a_file_or_a_run_in_which_no_test_runs_does_not_pass() {
+    let board = board();
+    test(&board, "test.skip('later', () => {});").fails(2, "no test ran");
+    assert_shows(&test(&board, "").fails(1, "1 failed").stdout, &["it declares no test"]);
+    for file in ["x.test.ts", "y.test.mjs", "z.spec.js", "data.test.json", "latest.js"] {
+        board.write(&format!("{FOLDER}/{file}"), "");
+    }
+    let run = test(&board, "test('a', () => {});");
+    assert_shows(&run.fails(1, "1 passed, 3 failed").stdout, &["FAIL x.test.ts", "its name ends in .test.js"]);
+}
+
+#[test]
+fn a_timer_that_fails_fails_its_test_unless_that_is_expected() {
+    let board = Board::new();
+    write_probe(&board, json!({ "capabilities": ["timers"] }));
+    let run = test(
+        &board,
+        r#"const set = (t, code) => t.call("write", { code: `host.timers.after("a", "1h", "write", { code: "${code}" })` });
+        const timer = (name, code, options) => test(name, async (t) => {
+          await set(t, code);
+          await t.clock.advance("1h", options);
+          await t.clock.advance("1h");
+        });
+        timer("unexpected", "null.x");
+        timer("another", "null.x", { fails: "denied" });
+        timer("none", "1", { fails: "failed" });
+        timer("expected", "null.x", { fails: { command: "write", code: "failed" } });
+        timer("shown", "host.emit('a')", { fails: "undeclared" });"#,
+    );
+    let shown =
+        ["a timer ran `write`, which failed with failed", "in another way", "but none did", "plugin.test.js:5:"];
+    assert_shows(&run.fails(1, "2 passed, 3 failed").stdout, &shown);
+    assert!(!board.run(&["plugin", "check", FOLDER]).fails(1, "3 errors").stdout.contains("not declared"));
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! `plugin run`: a plugin that is not installed, with the real providers and throwaway state.
 
+mod fixture;
+mod private;
 mod record;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
+pub use fixture::FixtureFile;
 use record::Recorder;
 use serde_json::Value;
 use switchboard_broker::{Trace, home::Home};

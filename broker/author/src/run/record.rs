@@ -8,7 +8,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use switchboard_caps::{
-    Clock, Code, Error, Payload, Result, Secret,
+    Clock, Code, Error, File, Payload, Result, Secret,
     control::{Call, Reply},
     host::{Effect, HostAnswer, HostRequest},
     mask::{MASK, Mask},
@@ -20,13 +20,15 @@ use switchboard_manifests::{Capability, Config, InstanceId, Manifest};
 use tarpc::context::Context;
 use url::Url;
 
-use super::Providers;
+use super::{Providers, private};
 use crate::exchange::{Body, Content, HostQuestion, headers, in_pieces};
 
 /// They are private, or say how a body travelled and not what it is.
 const LEFT_OUT: [&str; 5] = ["connection", "content-length", "keep-alive", "set-cookie", "transfer-encoding"];
 /// JavaScript would round a larger integer on its way through a test.
 const MAX_EXACT: f64 = (1u64 << 53) as f64;
+/// A larger `writeOnly` file is withheld, but not looked for in the replies.
+const MAX_SOUGHT_FILE_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Recorder(Mutex<Tape>);
@@ -76,19 +78,24 @@ impl Recorder {
     pub fn fixture(&self, manifest: &Manifest, config: Config) -> Result<Option<Value>> {
         let Tape { secrets, call, exchanges, outcome } = &*self.0.lock();
         let (Some((time, call)), Some(outcome)) = (call, outcome) else { return Ok(None) };
-        let mask = Mask::new(secrets);
         // Its replies hold tokens, and a test starts logged in.
         let token_url = manifest.oauth2().and_then(|oauth| oauth.token_url.resolve(&config));
         let is_login = |it: &&Exchange| matches!(it, Exchange::Http { url, .. } if Some(url) == token_url.as_ref());
 
         let (mut config, mut args) = (Value::Object(config), Content::of(&call.args)?);
-        manifest.config.iter().for_each(|schema| drop(schema.mask_write_only(&mut config)));
-        manifest.commands.get(&call.command).inspect(|command| drop(command.input.mask_write_only(&mut args.value)));
-        for (file, given) in args.files.iter_mut().zip(&call.args.files) {
-            file.body = body(&given.bytes, &mask);
+        let (mut secrets, given) = (secrets.clone(), args.value.clone());
+        secrets.extend(manifest.config.iter().flat_map(|schema| private::hide(schema, &mut config)));
+        let command = manifest.commands.get(&call.command);
+        secrets.extend(command.into_iter().flat_map(|command| private::hide(&command.input, &mut args.value)));
+        let is_private = |file: &File| args.value.pointer(&file.pointer) != given.pointer(&file.pointer);
+        let sought = call.args.files.iter().filter(|it| is_private(it) && it.bytes.len() <= MAX_SOUGHT_FILE_BYTES);
+        secrets.extend(sought.filter_map(|file| str::from_utf8(&file.bytes).ok()).map(|it| Secret::new(it.trim())));
+        let mask = Mask::new(&secrets);
+        for (saved, file) in args.files.iter_mut().zip(&call.args.files) {
+            saved.body = if is_private(file) { Body::Text(MASK.into()) } else { body(&file.bytes, &mask) };
         }
         let mut fixture = json!({
-            "time": format!("{time:.3}"),
+            "time": null,
             "timeZone": TimeZone::system().iana_name().unwrap_or("UTC"),
             "config": config,
             "command": call.command,
@@ -101,6 +108,8 @@ impl Recorder {
             Err(error) => fixture["error"] = brief(error),
         }
         mask.json(&mut fixture);
+        // A few private digits may be in it by chance.
+        fixture["time"] = format!("{time:.3}").into();
         Ok(Some(fixture))
     }
 }

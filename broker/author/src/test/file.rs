@@ -22,6 +22,7 @@ use crate::{Folder, sandbox::Sandbox};
 
 /// The name under which a file that does not load fails.
 const LOADING: &str = "(loading the file)";
+const SUFFIX: &str = ".test.js";
 
 #[derive(Deserialize)]
 struct Listed {
@@ -47,6 +48,11 @@ pub async fn run(
     ended: &mut impl FnMut(Case),
 ) -> Result<()> {
     let case = |name: &str| Case { file: path.display().to_string(), name: name.into(), ..Case::default() };
+    let unfit = |failure| Case { verdict: Verdict::Failed, failures: vec![failure], ..case(LOADING) };
+    if !path.to_string_lossy().ends_with(SUFFIX) {
+        ended(unfit(Failure::of(format!("it cannot run: a test file is JavaScript, and its name ends in {SUFFIX}"))));
+        return Ok(());
+    }
     // First, so that the plugin's worker starts while the file's does.
     let mut spare = Some(World::open(folder).await?);
     let opened = match Linked::new(folder.path(), path) {
@@ -54,7 +60,7 @@ pub async fn run(
         Err(error) => Err(Failure::of(error.message)),
     };
     match opened {
-        Err(failure) => ended(Case { verdict: Verdict::Failed, failures: vec![failure], ..case(LOADING) }),
+        Err(failure) => ended(unfit(failure)),
         Ok((mut file, tests)) => {
             let filter = options.filter.as_deref().unwrap_or_default().to_lowercase();
             for (index, test) in tests.iter().enumerate() {
@@ -81,7 +87,11 @@ pub async fn run(
 
 impl TestFile<'_> {
     async fn list(mut self) -> Result<(Self, Vec<Listed>), Failure> {
-        let tests = self.invoke("list", json!({})).await?.parse().map_err(|error| Failure::of(error.message))?;
+        let listed = self.invoke("list", json!({})).await?;
+        let tests: Vec<Listed> = listed.parse().map_err(|error| Failure::of(error.message))?;
+        if tests.is_empty() {
+            return Err(Failure::of("it declares no test: call `test` from \"switchboard/test\"".into()));
+        }
         Ok((self, tests))
     }
 

@@ -21,6 +21,8 @@ use crate::positions::{self, Place};
 const FILE: &str = "joined-tests.js";
 /// What a test imports.
 const LIBRARY: &str = "switchboard/test";
+/// Marks a file beside plugins' folders as code for their tests.
+const SHARED_SUFFIX: &str = ".test-helper.js";
 const HARNESS: [(&str, &str); 6] = [
     ("context.js", include_str!("../../js/context.js")),
     ("expect.js", include_str!("../../js/expect.js")),
@@ -137,14 +139,15 @@ impl Linked {
         Ok((name, text.into()))
     }
 
-    /// A test can print what it imports, so data stays within the plugin's folder, and code within the one above.
+    /// A test can print what it imports, so outside its folder it gets only what is marked as meant for it.
     fn reachable(&self, path: &Path) -> Result<PathBuf> {
         let missing = |_| Error::new(Code::Usage, format!("there is no file {}", path.display()));
         let (folder, file) = (self.folder.canonicalize().map_err(missing)?, self.folder.join(path));
         let file = file.canonicalize().map_err(missing)?;
-        let is_code = file.extension().is_some_and(|extension| extension == "js" || extension == "mjs");
-        if !file.starts_with(folder.parent().filter(|_| is_code).unwrap_or(&folder)) {
-            return Err(Error::new(Code::Usage, format!("{} is outside the plugin's folder", path.display())));
+        let is_shared = file.parent() == folder.parent() && file.to_string_lossy().ends_with(SHARED_SUFFIX);
+        if !(file.starts_with(&folder) || is_shared) {
+            let why = format!("is outside the plugin's folder, and is not a *{SHARED_SUFFIX} beside it");
+            return Err(Error::new(Code::Usage, format!("{} {why}", path.display())));
         }
         Ok(file)
     }

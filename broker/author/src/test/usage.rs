@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use switchboard_caps::{
-    Code, Result,
+    Result,
     audit::{Kind, Outcome},
 };
 use switchboard_manifests::{Capability, Network};
@@ -31,13 +31,17 @@ impl Usage {
                 continue;
             }
             let command = record.command.unwrap_or_default();
-            // A test that passes with this very refusal is there to show it.
-            let is_shown = case.verdict == Verdict::Passed && record.code == Some(Code::Undeclared);
+            let mut refusals: Vec<_> = record.steps.iter().filter_map(|step| step.reason.clone()).collect();
+            refusals.retain(|reason| world.undeclared.lock().contains(reason));
+            // A test that expects `undeclared` shows the refusal that ended the call, and none that was caught before.
+            if case.verdict == Verdict::Passed && world.shown.lock().contains(&record.id) {
+                let last = refusals.pop();
+                refusals.retain(|reason| Some(reason) != last.as_ref());
+            }
+            self.undeclared.extend(refusals.into_iter().map(|reason| (command.clone(), reason)));
             for step in record.steps {
                 self.capabilities.extend(step.request.split('.').next().and_then(Capability::named));
                 self.secrets.extend((step.request == "secrets.get").then_some(step.target));
-                let reason = step.reason.filter(|reason| !is_shown && world.undeclared.lock().contains(reason));
-                self.undeclared.extend(reason.map(|reason| (command.clone(), reason)));
             }
             self.commands.extend(
                 (record.outcome != Outcome::Denied || record.rule.as_deref() == Some("allowed")).then_some(command),

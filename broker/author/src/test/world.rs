@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use switchboard_caps::{
     Clock, Code, Error, Result, Secret,
-    audit::Step,
+    audit::{Kind, Step},
     control::{Call, CallOptions, Caller},
     operator::Operator,
     policy::{ALL_COMMANDS, Policy},
@@ -31,6 +31,8 @@ use crate::{
 /// A Thursday, at noon in UTC.
 const START: Timestamp = Timestamp::constant(1_768_478_400, 0);
 const ACCESS_TOKEN: &str = "test-access-token";
+/// The caller in the record of a call that a timer made.
+const TIMER: &str = "timer";
 
 /// `js/context.js` sends these.
 #[derive(Deserialize)]
@@ -41,6 +43,7 @@ pub enum Order {
         args: Content,
         dry_run: bool,
         idempotency_key: Option<String>,
+        expects_undeclared: bool,
     },
     Secret {
         key: String,
@@ -60,8 +63,10 @@ pub enum Order {
     SetClock {
         time: Timestamp,
     },
+    /// Gives the errors of the timers' commands that failed.
     Advance {
         delay: String,
+        expects_undeclared: bool,
     },
     Now {},
     Events {},
@@ -87,6 +92,10 @@ pub struct World {
     pub fakes: Fakes,
     /// The reasons for which the manifest refused requests.
     pub undeclared: Arc<Mutex<BTreeSet<String>>>,
+    /// The records of the calls that the test expected to fail with `undeclared`.
+    pub shown: Mutex<BTreeSet<u64>>,
+    /// The records of the timers' failures that the test has been given.
+    reported: Mutex<BTreeSet<u64>>,
     questions: tokio::sync::Mutex<(Questions, usize)>,
     unanswered: Mutex<HashMap<usize, oneshot::Sender<Answer>>>,
     /// Kept until a call needs it, since it depends on settings that the test may still give.
@@ -116,6 +125,8 @@ impl World {
             stage,
             fakes,
             undeclared,
+            shown: Mutex::default(),
+            reported: Mutex::default(),
             questions,
             unanswered: Mutex::default(),
             login: login.into(),
@@ -126,8 +137,9 @@ impl World {
     pub async fn obey(&self, order: Order) -> Result<Value> {
         let (stage, clock) = (&self.stage, &self.fakes.clock);
         match order {
-            Order::Call { command, args, dry_run, idempotency_key } => {
-                return self.call(command, args, CallOptions { dry_run, idempotency_key, ..Default::default() }).await;
+            Order::Call { command, args, dry_run, idempotency_key, expects_undeclared } => {
+                let options = CallOptions { dry_run, idempotency_key, ..Default::default() };
+                return self.call(command, args, options, expects_undeclared).await;
             }
             Order::Now {} => return Ok(json!(clock.now().as_millisecond())),
             Order::Events {} => {
@@ -150,12 +162,21 @@ impl World {
             Order::Setting { key, value } => stage.session.clone().set_setting(context(), key, Some(value)).await?,
             Order::Policy(policy) => self.set_policy(policy).await?,
             Order::SetClock { time } => clock.set(time),
-            Order::Advance { delay } => self.advance(&delay).await?,
+            Order::Advance { delay, expects_undeclared } => {
+                self.advance(&delay).await?;
+                return self.failed_timers(expects_undeclared).await;
+            }
         }
         Ok(Value::Null)
     }
 
-    async fn call(&self, command: String, args: Content, options: CallOptions) -> Result<Value> {
+    async fn call(
+        &self,
+        command: String,
+        args: Content,
+        options: CallOptions,
+        expects_undeclared: bool,
+    ) -> Result<Value> {
         let login = self.login.lock().take();
         if let Some(Login { access, refresh }) = login
             && self.stage.log_in(access.clone(), refresh.clone()).await.is_err()
@@ -169,6 +190,7 @@ impl World {
         let result = match self.stage.session.clone().call(context(), call).await {
             Ok(reply) => Content::of(&reply.result)?,
             Err(error) => {
+                self.shown.lock().extend(error.audit.filter(|_| expects_undeclared));
                 let message = self.stage.folder.locate(&error.message);
                 return Ok(json!({ "error": Error { message, ..error }.to_json() }));
             }
@@ -212,6 +234,20 @@ impl World {
         }
         clock.set(end.max(clock.now()));
         Ok(())
+    }
+
+    /// Nobody waits for a timer's call, so only its record says that it failed.
+    async fn failed_timers(&self, expects_undeclared: bool) -> Result<Value> {
+        let mut errors = Vec::new();
+        for record in self.stage.audit().await? {
+            let has_failed = record.kind == Kind::Call && record.caller.program == TIMER && record.code.is_some();
+            if has_failed && self.reported.lock().insert(record.id) {
+                self.shown.lock().extend(expects_undeclared.then_some(record.id));
+                let message = self.stage.folder.locate(&record.reason.unwrap_or_default());
+                errors.push(json!({ "command": record.command, "code": record.code, "message": message }));
+            }
+        }
+        Ok(errors.into())
     }
 
     /// Stops whatever the test left running.
