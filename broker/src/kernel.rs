@@ -191,7 +191,12 @@ impl Kernel {
 
     /// Writes a record of the kind that callers can make without end.
     pub(crate) async fn record(&self, retention: Retention, record: Record) -> Result<u64> {
-        let id = self.audit.write(retention, record).await?;
+        let is_alone = self.tasks.len() <= 1;
+        let id = if is_alone {
+            self.audit.write_here(retention, record)?
+        } else {
+            self.audit.write(retention, record).await?
+        };
         if self.audit.is_oversized(&self.settings()) {
             self.prune_now.notify_one();
         }

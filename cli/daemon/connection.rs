@@ -7,7 +7,7 @@ use std::{
 
 use switchboard_broker::home::{Home, LockFile};
 use switchboard_caps::{
-    Code, Error, Result,
+    Code, Error, Result, Socket,
     control::{
         CallerClient, CallerRequest, CallerResponse, ControlRequest, ControlResponse, Greeting, PROTOCOL, Service,
     },
@@ -40,7 +40,9 @@ pub struct Connection {
 }
 
 pub(super) struct Greeted {
-    socket: UnixStream,
+    socket: Socket,
+    /// Whether this executable is newer than the daemon's.
+    pub is_outdated: bool,
     pub greeting: Greeting,
     pub pid: i32,
 }
@@ -62,7 +64,7 @@ impl Connection {
     async fn reach(cannot_start: fn(&Home) -> Error) -> Result<Self> {
         let home = Home::locate()?;
         let greeted = match greet(&home).await? {
-            Some(greeted) if !greeted.is_outdated() => greeted,
+            Some(greeted) if !greeted.is_outdated => greeted,
             found => match lifecycle::lock_for_starting(&home)? {
                 Some(lock) => {
                     drop(found);
@@ -168,10 +170,6 @@ pub async fn ask<T>(request: impl Future<Output = Result<Result<T>, RpcError>>) 
 }
 
 impl Greeted {
-    pub fn is_outdated(&self) -> bool {
-        self.greeting.built < built()
-    }
-
     pub fn into_connection(self, home: Home) -> Result<Connection> {
         if self.greeting.protocol != PROTOCOL {
             let hint = match self.greeting.protocol > PROTOCOL {
@@ -213,14 +211,18 @@ pub(super) async fn greet(home: &Home) -> Result<Option<Greeted>> {
 }
 
 async fn try_greet(home: &Home) -> io::Result<Greeted> {
-    let mut socket = UnixStream::connect(home.socket()).await?;
+    let socket = UnixStream::connect(home.socket()).await?;
     let peer = socket.peer_cred()?;
     if peer.uid() != nix::unistd::geteuid().as_raw() {
         return Err(io::Error::other("another user listens there"));
     }
-    let mut greeting = [0; Greeting::BYTES];
+    let pid = match cfg!(target_os = "macos") {
+        // macOS names the process that last used the other end, which is certain only once it has written.
+        true => socket.readable().await.and_then(|()| socket.peer_cred())?.pid(),
+        false => peer.pid(),
+    };
+    let (mut socket, built, mut greeting) = (Socket::from_tokio(socket)?, built(), [0; Greeting::BYTES]);
     socket.read_exact(&mut greeting).await?;
-    // macOS names the process that last used the other end, which is certain only after the greeting.
-    let pid = if cfg!(target_os = "macos") { socket.peer_cred()?.pid() } else { peer.pid() };
-    Ok(Greeted { socket, greeting: Greeting::from_bytes(greeting), pid: pid.unwrap_or(0) })
+    let greeting = Greeting::from_bytes(greeting);
+    Ok(Greeted { socket, is_outdated: greeting.built < built, greeting, pid: pid.unwrap_or(0) })
 }

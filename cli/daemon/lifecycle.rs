@@ -50,7 +50,7 @@ pub(super) async fn start(home: &Home, lock: &'static LockFile) -> Result<Greete
     let (mut spawned, mut reminded) = (false, false);
     while Instant::now() < patience {
         match (greet(home).await?, lock.daemon()) {
-            (Some(greeted), holder) if spawned || holder != Some(greeted.pid) || !greeted.is_outdated() => {
+            (Some(greeted), holder) if spawned || holder != Some(greeted.pid) || !greeted.is_outdated => {
                 return Ok(greeted);
             }
             (Some(outdated), _) => {

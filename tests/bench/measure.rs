@@ -17,11 +17,11 @@ pub enum Goal {
 
 /// One run of a whole process, in milliseconds. It must succeed.
 pub fn time(command: &mut Command) -> f64 {
-    command.stdout(Stdio::null()).stderr(Stdio::inherit());
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     let start = Instant::now();
     let status = command.status().unwrap();
     let elapsed = start.elapsed();
-    assert!(status.success(), "{command:?} ended with {status}");
+    assert!(status.success(), "{:?}", command.stderr(Stdio::piped()).output());
     elapsed.as_secs_f64() * 1e3
 }
 

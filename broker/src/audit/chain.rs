@@ -75,7 +75,12 @@ impl Chain {
         let first = (*numbers.start()).max(self.start().number + 1);
         let entries =
             (first <= *numbers.end()).then(|| self.entries.range(first.to_be_bytes()..=numbers.end().to_be_bytes()));
-        entries.into_iter().flatten().map(|item| item.map(|(key, value)| Entry::stored(&key, value)).map_err(failed))
+        // sled trims its cache after so many reads, whatever their size. A plain scan reads each page only
+        // once, and would grow it by 60 MB; looking each entry up as well keeps that to a few.
+        let tree = self.entries.clone();
+        let look_up = move |key: sled::IVec| Ok(tree.get(&key)?.map(|value| Entry::stored(&key, value)));
+        let keys = entries.into_iter().flat_map(sled::Iter::keys);
+        keys.filter_map(move |key| key.and_then(&look_up).map_err(failed).transpose())
     }
 
     /// The listed entries that the index offers for a filter. Their times still need checking.

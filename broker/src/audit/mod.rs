@@ -1,4 +1,4 @@
-//! The audit log: two hash chains that share one gap-free numbering, written by one thread.
+//! The audit log: two hash chains that share one gap-free numbering, written in one order.
 //!
 //! Writes and operator changes have a chain of their own, so that no flood of reads can push them out.
 
@@ -10,7 +10,10 @@ mod retention;
 mod verify;
 mod writer;
 
-use std::sync::{Arc, mpsc};
+use std::{
+    sync::{Arc, OnceLock, mpsc},
+    thread::Thread,
+};
 
 use chain::Chain;
 use entry::{Entry, Role};
@@ -45,6 +48,8 @@ pub struct Audit {
     /// The last number given out, and the writer's queue. Whoever adds to it then waits for the flush,
     /// so it is no longer than the calls in flight.
     queue: Mutex<(u64, mpsc::Sender<Queued>)>,
+    unstored: Mutex<mpsc::Receiver<Queued>>,
+    writer: OnceLock<Thread>,
     /// The last number flushed, or why there will be no more.
     flushed: watch::Sender<Result<u64>>,
     /// Held while pruning or verifying, since each would mislead the other.
@@ -64,11 +69,14 @@ impl Audit {
             open: db.open_tree("audit open").map_err(failed)?,
             links: db.open_tree("audit links").map_err(failed)?,
             queue: Mutex::new((last, sender)),
+            unstored: Mutex::new(receiver),
+            writer: OnceLock::new(),
             flushed: watch::Sender::new(Ok(last)),
             whole_log: Mutex::default(),
         });
         audit.recover()?;
-        writer::start(Arc::downgrade(&audit), receiver)?;
+        let writer = writer::start(Arc::downgrade(&audit))?;
+        audit.writer.get_or_init(|| writer);
         Ok(audit)
     }
 
@@ -96,6 +104,13 @@ impl Audit {
         Ok(if id == 0 { number } else { id })
     }
 
+    /// As [`Audit::write`], but it blocks this thread, which saves waking two. For when nothing else needs it.
+    pub fn write_here(&self, retention: Retention, record: Record) -> Result<u64> {
+        let (id, _) = self.number(retention, Role::Final, record);
+        writer::drain(self, &self.unstored.lock());
+        self.check().map(|()| id)
+    }
+
     /// For what the daemon notices by itself, with nobody waiting for an answer.
     pub fn write_soon(&self, retention: Retention, record: Record) -> u64 {
         self.enqueue(retention, Role::Final, record)
@@ -113,15 +128,24 @@ impl Audit {
         self.flush(last).await
     }
 
-    fn enqueue(&self, retention: Retention, role: Role, mut record: Record) -> u64 {
-        let (last, writer) = &mut *self.queue.lock();
+    fn enqueue(&self, retention: Retention, role: Role, record: Record) -> u64 {
+        let (_, number) = self.number(retention, role, record);
+        self.wake_writer();
+        number
+    }
+
+    /// Queues an entry, and gives its record's id and its own number.
+    fn number(&self, retention: Retention, role: Role, mut record: Record) -> (u64, u64) {
+        let (last, queue) = &mut *self.queue.lock();
         *last += 1;
-        if record.id == 0 {
-            record.id = *last;
-        }
-        // The writer is gone only after a failure, which `flush` reports.
-        let _ = writer.send(Queued { number: *last, retention, role, record });
-        *last
+        let id = if record.id == 0 { *last } else { record.id };
+        record.id = id;
+        queue.send(Queued { number: *last, retention, role, record }).expect("this log owns the receiver");
+        (id, *last)
+    }
+
+    fn wake_writer(&self) {
+        self.writer.get().inspect(|writer| writer.unpark());
     }
 
     fn chain(&self, retention: Retention) -> &Chain {
@@ -178,6 +202,12 @@ impl Audit {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Audit {
+    fn drop(&mut self) {
+        self.wake_writer();
     }
 }
 

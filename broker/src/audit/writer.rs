@@ -1,8 +1,9 @@
-//! The thread that stores entries in order, with one flush for all that were waiting.
+//! Stores entries in order, with one flush for all that were waiting.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Weak, mpsc::Receiver},
+    thread::{self, Thread},
 };
 
 use switchboard_caps::{Code, Error, Result, audit::Record};
@@ -20,22 +21,35 @@ pub struct Queued {
     pub record: Record,
 }
 
-pub fn start(audit: Weak<Audit>, queue: Receiver<Queued>) -> Result<()> {
+/// A thread that drains the queue each time that it is unparked, for as long as the log lives.
+pub fn start(audit: Weak<Audit>) -> Result<Thread> {
     let run = move || {
-        while let (Ok(first), Some(audit)) = (queue.recv(), audit.upgrade()) {
-            let batch = [first].into_iter().chain(queue.try_iter().take(MAX_BATCH));
-            let stored = catch_unwind(AssertUnwindSafe(|| store(&audit, batch)));
-            let stored = stored.unwrap_or_else(|_| Err(Error::new(Code::Internal, "its writer crashed")));
-            if let Err(error) = stored.map(|last| audit.flushed.send_replace(Ok(last))) {
-                tracing::error!("the audit log cannot be written: {error}");
-                let message = format!("refused, because the audit log cannot be written: {error}");
-                drop(audit.flushed.send_replace(Err(Error { code: Code::Damaged, message, ..error })));
-                return;
-            }
+        while audit.upgrade().map(|audit| drain(&audit, &audit.unstored.lock())).is_some() {
+            thread::park();
         }
     };
-    let thread = std::thread::Builder::new().name("audit".into()).spawn(run);
-    thread.map(drop).map_err(|error| Error::new(Code::Internal, format!("cannot start a thread: {error}")))
+    let spawned = thread::Builder::new().name("audit".into()).spawn(run);
+    let spawned = spawned.map_err(|error| Error::new(Code::Internal, format!("cannot start a thread: {error}")))?;
+    Ok(spawned.thread().clone())
+}
+
+pub fn drain(audit: &Audit, queue: &Receiver<Queued>) {
+    // After a failure, entries are dropped.
+    for first in queue.try_iter().filter(|_| audit.check().is_ok()) {
+        let batch = [first].into_iter().chain(queue.try_iter().take(MAX_BATCH));
+        let stored = catch_unwind(AssertUnwindSafe(|| store(audit, batch)));
+        let stored = stored.unwrap_or_else(|_| Err(Error::new(Code::Internal, "its writer crashed")));
+        drop(audit.flushed.send_replace(stored.map_err(refuse_from_now_on)));
+    }
+}
+
+fn refuse_from_now_on(cause: Error) -> Error {
+    tracing::error!("the audit log cannot be written: {cause}");
+    Error {
+        code: Code::Damaged,
+        message: format!("refused, because the audit log cannot be written: {cause}"),
+        ..cause
+    }
 }
 
 fn store(audit: &Audit, batch: impl Iterator<Item = Queued>) -> Result<u64> {

@@ -14,7 +14,7 @@ use std::{
 
 use nix::unistd::geteuid;
 use switchboard_caps::{
-    Code, Error, Result, audit,
+    Code, Error, Result, Socket, audit,
     control::{Caller, ControlRequest, ControlResponse, Greeting, PROTOCOL, Service},
     host::progress::Note,
     limits::{MAX_CONNECTIONS, MAX_CONTROL_REQUESTS, MAX_NAME_BYTES},
@@ -151,9 +151,10 @@ fn listen(path: &Path) -> Result<(UnixListener, u64)> {
     bind().map_err(io_error("listen on", path)).map_err(|error| error.hint("SWITCHBOARD_SOCKET can name another place"))
 }
 
-async fn converse(kernel: Arc<Kernel>, lock: &'static LockFile, built: u64, mut socket: UnixStream) {
+async fn converse(kernel: Arc<Kernel>, lock: &'static LockFile, built: u64, socket: UnixStream) {
     let Some(credentials) = socket.peer_cred().ok().filter(|peer| peer.uid() == geteuid().as_raw()) else { return };
     let (challenge, pid) = (LockFile::challenge(), credentials.pid().unwrap_or(0));
+    let Ok(mut socket) = Socket::from_tokio(socket) else { return };
     if socket.write_all(&Greeting { protocol: PROTOCOL, built, challenge }.to_bytes()).await.is_err() {
         return;
     }

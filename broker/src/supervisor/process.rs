@@ -15,7 +15,7 @@ use futures::{
 use nix::sys::socket::{setsockopt, sockopt};
 use parking_lot::Mutex;
 use switchboard_caps::{
-    Code, Error, Json, Payload, Result,
+    Code, Error, Json, Payload, Result, Socket,
     provider::Log,
     settings::Settings,
     wire,
@@ -71,6 +71,7 @@ impl Worker {
 
     fn try_spawn(settings: Arc<Settings>) -> io::Result<Arc<Self>> {
         let (child, [commands, host_calls, log]) = spawn_worker(&settings)?;
+        let (commands, host_calls) = (Socket::from_tokio(commands)?, Socket::from_tokio(host_calls)?);
         let (channel, traffic) = wire::connect(commands, worker::command_bounds(&settings));
         let worker = Arc::new(Self {
             pid: child.id().unwrap_or_default(),

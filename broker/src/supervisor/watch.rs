@@ -5,7 +5,7 @@ use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, sync::Arc, 
 use nix::sys::signal::Signal;
 use serde::Serialize;
 use switchboard_caps::{
-    Code, Error,
+    Code, Error, Socket,
     host::{HostAnswer, HostCall},
     wire,
     worker::{EXIT_NO_JAIL, EXIT_OUT_OF_MEMORY, host_bounds},
@@ -35,7 +35,7 @@ const MAX_UNSENT_STORAGE_ANSWERS: usize = 1;
 
 pub struct Channels {
     pub commands: JoinHandle<io::Result<()>>,
-    pub host_calls: UnixStream,
+    pub host_calls: Socket,
     pub log: UnixStream,
 }
 
@@ -72,7 +72,7 @@ struct Paced {
     _turn: Option<OwnedSemaphorePermit>,
 }
 
-async fn serve_host_calls(worker: Arc<Worker>, socket: UnixStream) -> io::Result<()> {
+async fn serve_host_calls(worker: Arc<Worker>, socket: Socket) -> io::Result<()> {
     let turns = Arc::new(Semaphore::new(MAX_UNSENT_STORAGE_ANSWERS));
     let bounds = host_bounds(&worker.settings);
     let answer = move |context, HostCall { handle, request }| {

@@ -26,6 +26,9 @@ use crate::{
 const MAX_OPEN_BODIES: usize = 256;
 const REQUEST_BODY: &str = "the request's body";
 
+/// Empty once the body has ended, or a read of it was cut off.
+type Unread = tokio::sync::Mutex<Option<(Download, Tally)>>;
+
 /// Does nothing until a plugin first fetches.
 #[derive(Default)]
 pub struct FetchProvider(Arc<Shared>);
@@ -95,7 +98,7 @@ struct Call {
     egress: Egress,
     shared: Arc<Shared>,
     staged: Mutex<HashMap<u32, (Spool, Tally)>>,
-    unread: Mutex<HashMap<u32, (Download, Tally)>>,
+    unread: Mutex<HashMap<u32, Arc<Unread>>>,
 }
 
 impl Call {
@@ -136,7 +139,7 @@ impl Fetch for &Call {
         let chain =
             Chain { scope: &self.scope, egress: &self.egress, shared: &self.shared, hop, sent: Sent::default() };
         let (exchange, rest) = chain.run().await?;
-        self.unread.lock().extend(rest.map(|rest| (id, (rest, self.tally()))));
+        self.unread.lock().extend(rest.map(|rest| (id, Arc::new(Some((rest, self.tally())).into()))));
         Ok(exchange)
     }
 
@@ -150,14 +153,17 @@ impl Fetch for &Call {
     }
 
     async fn read(self, _: Context, id: u32) -> Result<Chunk> {
-        let download = self.unread.lock().remove(&id);
-        let (mut download, tally) =
-            download.ok_or_else(|| Error::new(Code::Failed, "the response's body is closed"))?;
-        let chunk = download.next().await?;
-        if !chunk.last {
-            self.unread.lock().insert(id, (download, tally));
+        let closed = || Error::new(Code::Failed, "the response's body is closed");
+        // The worker asks for the next chunk before it has this one. The lock serves reads in their order.
+        let body = self.unread.lock().get(&id).cloned().ok_or_else(closed)?;
+        let mut body = body.lock().await;
+        let (mut download, tally) = body.take().ok_or_else(closed)?;
+        let chunk = download.next().await;
+        match &chunk {
+            Ok(Chunk { last: false, .. }) => *body = Some((download, tally)),
+            _ => drop(self.unread.lock().remove(&id)),
         }
-        Ok(chunk)
+        chunk
     }
 
     async fn close(self, _: Context, id: u32) {

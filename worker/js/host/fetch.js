@@ -12,6 +12,8 @@ import { unwrap } from "ext:worker/call.js";
 
 /** `CHUNK_BYTES` in caps/src/host/fetch.rs. */
 const CHUNK_BYTES = 512 << 10;
+/** With one, the broker would sit idle while its last chunk crosses. */
+const CHUNKS_AHEAD = 2;
 
 /** @type {(call: Call) => import("switchboard").Host["fetch"]} */
 export function fetch(call) {
@@ -69,7 +71,7 @@ async function stage(call, id, body, signal) {
 }
 
 /**
- * A body that the broker still holds. While the plugin works on one chunk, the next is on its way.
+ * A body that the broker still holds. While the plugin works on one chunk, the next ones are on their way.
  * @param {Call} call
  * @param {number} id
  * @param {Answer} answer
@@ -77,8 +79,7 @@ async function stage(call, id, body, signal) {
  */
 function download(call, id, { body, length }, signal) {
   const stop = new AbortController();
-  /** @type {Promise<Chunk> | undefined} */
-  let coming = Promise.resolve(body);
+  const coming = [Promise.resolve(body)];
   const abort = () => cancel(signal.reason);
   signal.addEventListener("abort", abort);
 
@@ -89,14 +90,25 @@ function download(call, id, { body, length }, signal) {
     close(call, id);
   }
 
+  function ask() {
+    /** @type {Promise<Chunk>} */
+    const chunk = call.request("Fetch", "Read", { id }, { signal: stop.signal });
+    // Its failure is for the read that awaits it to report, if there is one.
+    chunk.catch(() => {});
+    return chunk;
+  }
+
   async function read() {
-    while (coming) {
-      const { bytes, last } = await coming;
+    while (coming[0]) {
+      const { bytes, last } = await coming[0];
       stop.signal.throwIfAborted();
-      coming = last ? undefined : call.request("Fetch", "Read", { id }, { signal: stop.signal });
-      // Its failure is for the next read to report, if there is one.
-      coming?.catch(() => {});
-      if (last) signal.removeEventListener("abort", abort);
+      if (last) {
+        coming.length = 0;
+        signal.removeEventListener("abort", abort);
+      } else {
+        void coming.shift();
+        while (coming.length < CHUNKS_AHEAD) coming.push(ask());
+      }
       if (bytes.length > 0) return bytes;
     }
     return null;

@@ -46,6 +46,7 @@ const ALLOWED: &[Allowed] = &[
     (SYS_mremap, &[], "large allocations grow; their protection cannot change"),
     (SYS_munmap, &[], "large allocations are freed"),
     (SYS_madvise, &[Is(2, MADV_DONTNEED)], "the allocator gives pages back"),
+    (SYS_madvise, &[Is(2, MADV_HUGEPAGE)], "a large body is about to be read"),
     (SYS_clock_gettime, &[], "the time, where the kernel has no vDSO for it"),
     (SYS_gettimeofday, &[], "the same, for `Date`"),
     (SYS_getrandom, &[], "`crypto`, hash seeds and tarpc's trace ids"),
@@ -75,8 +76,8 @@ pub fn enter() -> anyhow::Result<()> {
     let mut survivable = refused.clone();
     for (call, arguments, _) in ALLOWED {
         let conditions = arguments.iter().map(Argument::condition).collect::<Result<Vec<_>, _>>()?;
-        let rules = if conditions.is_empty() { Vec::new() } else { vec![SeccompRule::new(conditions)?] };
-        survivable.insert(*call, rules);
+        let rule = if conditions.is_empty() { None } else { Some(SeccompRule::new(conditions)?) };
+        survivable.entry(*call).or_default().extend(rule);
     }
     install(refused, SeccompAction::Errno(EACCES as u32), SeccompAction::Allow)?;
     install(survivable, SeccompAction::Allow, SeccompAction::KillProcess)

@@ -37,6 +37,7 @@ declare module "ext:core/mod.js" {
     op_web_segment(text: string, granularity: string): string;
     op_web_url_parse(input: string, base: string | null): string | null;
     op_web_url_set(href: string, component: string, value: string): string;
+    op_web_will_fill(buffer: Uint8Array): void;
     op_web_zone_name(name: string): string;
     op_web_zone_offset(name: string, epochSeconds: number): number;
   }

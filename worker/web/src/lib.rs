@@ -11,6 +11,7 @@
 //! - `takeBody` of `ext:web/lazy/fetch/request.cjs` and `fetchedResponse` of `ext:web/lazy/fetch/response.cjs`,
 //!   through `load` of `ext:web/lazy.js`. Calling that while the snapshot is made would put them in it.
 
+mod buffer;
 mod clock;
 mod collation;
 mod crypto;
@@ -25,6 +26,7 @@ use switchboard_no_wasm as _;
 deno_core::extension!(
     web,
     ops = [
+        buffer::op_web_will_fill,
         clock::op_web_now,
         collation::op_web_collate,
         crypto::op_web_digest,

@@ -1,5 +1,6 @@
 // The body of a request or response. It becomes a ReadableStream only when a plugin asks for one.
 
+const { core } = require("ext:core/mod.js");
 const { Blob, adoptBytes, blobBytes, decodeUtf8, encodeUtf8 } = require("ext:web/blob.js");
 const { concatBytes, isBinary, viewBytes } = require("ext:web/idl.js");
 
@@ -121,6 +122,7 @@ class Body {
  * @param {Chunks} source
  */
 async function fill(whole, source) {
+  core.ops.op_web_will_fill(whole);
   let offset = 0;
   for (let chunk = await source.read(); chunk; chunk = await source.read()) {
     whole.set(chunk, offset);
