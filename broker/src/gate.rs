@@ -74,7 +74,7 @@ pub fn decide(policy: &Policy, question: Question<'_>) -> Verdict {
     // A slip in a file that was edited by hand must not leave the command that it meant unrestricted.
     let commands = &question.manifest.commands;
     let means_this = |name: &&String| {
-        !commands.contains_key(*name) && nearest(name.trim(), commands.keys().map(String::as_str)) == Some(command)
+        !commands.contains_key(*name) && nearest(name, commands.keys().map(String::as_str)) == Some(command)
     };
     if let Some(slip) = policy.restricted_commands().find(means_this) {
         let message =

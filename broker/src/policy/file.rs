@@ -16,9 +16,9 @@ use switchboard_caps::{
     Code, Error, Result,
     policy::{Policy, unique_keys},
 };
-use switchboard_manifests::InstanceId;
+use switchboard_manifests::{Command, InstanceId};
 
-use crate::home::{Home, parse_json, read_if_present, write_json};
+use crate::home::{Home, damaged, parse_json, read_if_present, write_json};
 
 /// A second edit this soon after the first could leave the same timestamp, so the file is read again.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
@@ -97,6 +97,9 @@ impl PolicyFile {
             Error::new(Code::Damaged, format!("{} is missing", self.path.display()))
                 .hint("an operator must restore it, or write {} there to start with no restrictions")
         };
-        parse_json(&self.path, &read_if_present(&self.path)?.ok_or_else(missing)?)
+        let policies: Policies = parse_json(&self.path, &read_if_present(&self.path)?.ok_or_else(missing)?)?;
+        let is_impossible = |name: &&String| !Command::is_valid_name(name);
+        let impossible = policies.instances.values().flat_map(Policy::restricted_commands).find(is_impossible).cloned();
+        impossible.map_or(Ok(policies), |name| Err(damaged(&self.path, format!("no command can be named {name:?}"))))
     }
 }

@@ -105,6 +105,7 @@ fn a_damaged_file_refuses_calls_names_the_line_and_is_never_overwritten() {
         ("{\"instances\": {\"echo\": {\"readOnly\": true},\n\"echo@default\": {}}}", "appears twice at line 2"),
         ("{\"instances\": {\"echo\": {\"disabledCapabilities\": [\"emitt\"]}}}", "not a capability"),
         ("{\"instances\": {\"echo\": {\"readOnly\": \"true\"}}}", "expected a boolean"),
+        ("{\"instances\": {\"echo\": {\"ask\": [\"ｓａｙ\"]}}}", "no command can be named"),
         ("[]", "line 1"),
         ("", "line 1"),
     ] {
@@ -126,7 +127,7 @@ fn a_slip_in_a_commands_name_refuses_the_command_that_it_meant() {
     board.sh("daemon start").ok();
     for policy in [
         json!({ "disabledCommands": ["Announce"] }),
-        json!({ "ask": [" announce "] }),
+        json!({ "ask": ["announce."] }),
         json!({ "limits": { "anounce": "1/hour" } }),
     ] {
         board.write(
