@@ -92,7 +92,7 @@ impl Provider for FetchProvider {
     }
 }
 
-/// A body is out of its table while a request works on it, so a failed or cancelled request ends it.
+/// A body is out of its place while a request works on it, so a failed or cancelled request ends it.
 struct Call {
     scope: Arc<dyn Scope>,
     egress: Egress,

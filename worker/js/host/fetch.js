@@ -12,8 +12,8 @@ import { unwrap } from "ext:worker/call.js";
 
 /** `CHUNK_BYTES` in caps/src/host/fetch.rs. */
 const CHUNK_BYTES = 512 << 10;
-/** With one, the broker would sit idle while its last chunk crosses. */
-const CHUNKS_AHEAD = 2;
+/** For a body that is flowing. With one, the broker would sit idle while its last chunk crosses. */
+const CHUNKS_AHEAD = 4;
 
 /** @type {(call: Call) => import("switchboard").Host["fetch"]} */
 export function fetch(call) {
@@ -107,7 +107,9 @@ function download(call, id, { body, length }, signal) {
         signal.removeEventListener("abort", abort);
       } else {
         void coming.shift();
-        while (coming.length < CHUNKS_AHEAD) coming.push(ask());
+        // Each request holds one of the instance's host calls, which a slow stream would keep for long.
+        const wanted = bytes.length >= CHUNK_BYTES / 4 ? CHUNKS_AHEAD : 1;
+        while (coming.length < wanted) coming.push(ask());
       }
       if (bytes.length > 0) return bytes;
     }
