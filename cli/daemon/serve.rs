@@ -46,6 +46,7 @@ pub async fn run_in_foreground() -> Result<()> {
 async fn serve(home: Home, log: BoxMakeWriter, on_listening: impl FnOnce()) -> Result<()> {
     let lock = take_lock(&home)?;
     protect_process();
+    share_one_heap();
     start_logging(log);
     let mut stop_signals = [listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?];
     let mut socket_missed = listen_for(SignalKind::from_raw(nix::libc::SIGURG))?;
@@ -85,6 +86,16 @@ fn protect_process() {
     let _ = nix::sys::prctl::set_dumpable(false);
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(WANTED_DESCRIPTORS.min(hard)), hard);
+    }
+}
+
+/// sled frees on one thread what it allocated on another. With a heap for each, the daemon grows twice as large.
+fn share_one_heap() {
+    // Needed because only glibc's own call sets this.
+    // SAFETY: `mallopt` has no preconditions.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
     }
 }
 
