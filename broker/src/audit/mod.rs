@@ -98,10 +98,9 @@ impl Audit {
 
     /// Writes a finished record, and gives its id once it is flushed. An `id` of 0 means a new one.
     pub async fn write(&self, retention: Retention, record: Record) -> Result<u64> {
-        let id = record.id;
-        let number = self.write_soon(retention, record);
-        self.flush(number).await?;
-        Ok(if id == 0 { number } else { id })
+        let (id, number) = self.number(retention, Role::Final, record);
+        self.wake_writer();
+        self.flush(number).await.map(|()| id)
     }
 
     /// As [`Audit::write`], but it blocks this thread, which saves waking two. For when nothing else needs it.
@@ -112,8 +111,8 @@ impl Audit {
     }
 
     /// For what the daemon notices by itself, with nobody waiting for an answer.
-    pub fn write_soon(&self, retention: Retention, record: Record) -> u64 {
-        self.enqueue(retention, Role::Final, record)
+    pub fn write_soon(&self, retention: Retention, record: Record) {
+        self.enqueue(retention, Role::Final, record);
     }
 
     /// Waits until the entry with this number, and everything stored before it, is flushed.

@@ -123,11 +123,6 @@ pub struct Stakes {
 }
 
 impl Egress {
-    /// The same, under another list: the one host of a provider's own service, say.
-    pub fn with_network(self, network: Network) -> Self {
-        Self { network, ..self }
-    }
-
     /// Also allows undeclared hosts, at public addresses only. For an OAuth server that a declared one names.
     pub fn or_any_public_host(self) -> Self {
         Self { any_public_host: true, ..self }
